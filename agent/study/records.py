@@ -1,0 +1,120 @@
+"""The records of a journal. Their fields are the stored format: add to them, with defaults, but rename none."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from agent.search.measurement import Config, Direction, Measurement, Role
+
+FORMAT = 1
+
+Status = Literal["ok", "failed", "timeout"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Objective(Record):
+    name: str
+    unit: str
+    direction: Direction
+
+
+class Description(Record):
+    """What was tuned and where, for people to read. It is redacted, and nothing is launched from it."""
+
+    workload: str
+    replay: bool = False
+    command: tuple[str, ...] = ()
+    """The arguments of the user's spark-submit line, if the workload is one."""
+    master: str = ""
+    spark_version: str = ""
+    hosts: tuple[str, ...] = ()
+    fixed: dict[str, str] = {}
+    optimum: float | None = None
+    """The best value in a replayed table."""
+
+
+class Header(Record):
+    """Opens a journal. A later header replaces it when the study is resumed with, say, a larger budget."""
+
+    kind: Literal["header"] = "header"
+    format: int = FORMAT
+    description: Description
+    date: str
+    """The day on which the study began."""
+    space: dict[str, dict[str, Any]]
+    objective: Objective
+    baseline: Config
+    strategy: str
+    budget: int
+    seed: int
+    prior: tuple[Measurement, ...] = ()
+    limits: dict[str, float] = {}
+    confirm: bool = True
+    """False where a configuration cannot be run afresh, as in most replays."""
+    min_gain: float = 0.0
+    false_claims: float = 0.05
+    """The greatest chance of calling a candidate `improved` when it is not."""
+    warnings: tuple[str, ...] = ()
+
+
+class Launch(Record):
+    """Written before a run starts, so that the run can be found and stopped after a crash."""
+
+    kind: Literal["launch"] = "launch"
+    trial: int
+    role: Role
+    config: Config
+    run_id: str
+    started: float
+
+
+class Stage(Record):
+    name: str
+    seconds: float
+    tasks: int
+    skew: float | None = None
+    """The slowest task's time over the median task's."""
+
+
+class Observation(Record):
+    """What a runner saw of one run."""
+
+    status: Status
+    value: float | None = None
+    """For a timeout, the value at the moment the run was cut off."""
+    seconds: float | None = None
+    throughput: float | None = None
+    input_bytes: int | None = None
+    reason: str = ""
+    metrics: dict[str, float] = {}
+    """The low-level metrics that strategies learn from."""
+    totals: dict[str, float] = {}
+    """Sums for people to read, such as `gc_seconds` and `spill_bytes`."""
+    outcomes: dict[str, float] = {}
+    context: dict[str, float] = {}
+    nodes: dict[str, dict[str, float]] = {}
+    stages: tuple[Stage, ...] = ()
+    """The slowest few."""
+    digest: str | None = None
+    """A hash of what the study's `verify` command printed."""
+    warnings: tuple[str, ...] = ()
+
+
+class Trial(Observation):
+    """A finished run. Trials are numbered from 1."""
+
+    kind: Literal["trial"] = "trial"
+    trial: int
+    role: Role
+    config: Config
+
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement(
+            self.config, self.value, self.metrics, self.status == "timeout", self.outcomes, self.context
+        )

@@ -1,0 +1,101 @@
+"""What every kind of workload offers, and the records that cross the package's border."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from hibench.hosts.base import Host
+
+Status = Literal["ok", "failed", "timeout"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where workloads run. `folder` is a private work folder on the host, which its maker removes."""
+
+    host: Host
+    folder: str
+    master: str | None = None
+    spark_home: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One run to make."""
+
+    run_id: str
+    """Unique over all studies, and safe in a path or an application's name."""
+    trial: int
+    date: str
+    settings: Mapping[str, str]
+    """Laid over the workload's own settings, all of which otherwise stay in force."""
+    timeout: float
+    folder: Path
+    """A folder on this side, for the run's log and event log."""
+    wrapper: tuple[str, ...] = ()
+    """A command that runs the job as its child, such as `perf stat ... --`."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run ended."""
+
+    status: Status
+    seconds: float
+    reason: str = ""
+    """Spark's own words for a failure, not yet redacted."""
+    log: str = ""
+    """The bounded output of both streams, not yet redacted."""
+    event_log: Path | None = None
+    input_bytes: int | None = None
+    throughput: float | None = None
+    """Bytes per second, where the workload reports its own."""
+    queue_seconds: float | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that would fail or be missing, found without spending a run."""
+
+    what: str
+    fix: str
+    fatal: bool = True
+
+
+class Workload(ABC):
+    """A job that can be run many times. Call `problems`, then `prepare`, then `run` as often as needed."""
+
+    target: Target
+
+    @abstractmethod
+    def problems(self) -> list[Problem]:
+        """What stands in the way of running it: Java, Spark, the master, files, the input."""
+
+    @abstractmethod
+    def settings(self) -> dict[str, str]:
+        """The settings in force today, from the user's flags and files, `spark.master` included."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Upload files and make input data, unless they are there."""
+
+    @abstractmethod
+    def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:
+        """Run once, handing `on_start` the id of the job's first process on the host.
+
+        However this ends, Ctrl-C included, nothing of the run is left on the host or the cluster.
+        """
+
+    @abstractmethod
+    def stop(self, run_id: str) -> None:
+        """End whatever is left of a run that an earlier process started."""
+
+    def command_line(self, settings: Mapping[str, str]) -> str | None:
+        """The user's own command with `settings` in place, where they gave one. Not yet redacted."""
+        return None
