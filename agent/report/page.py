@@ -1,0 +1,28 @@
+"""Fills a template and writes it as one file that needs nothing else."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from agent.report import wording
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("agent.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(
+    number=wording.number, percent=wording.percent, quantity=wording.quantity, count=wording.count
+)
+
+
+def write_page(path: Path, template: str, /, **context: object) -> Path:
+    """Render `template`, a file of templates/ that extends base.html, to `path`."""
+    page = _TEMPLATES.get_template(template).render(context)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(page, encoding="utf-8", errors="replace")
+    return path
