@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class FolderInUseError(RuntimeError):
     """Another live sparktune process owns the output folder."""
+
+
+class BrokenTargetError(RuntimeError):
+    """The machine or cluster is broken or refuses us, which is no configuration's fault."""

@@ -32,6 +32,8 @@ class Description(Record):
     """The arguments of the user's spark-submit line, if the workload is one."""
     master: str = ""
     spark_version: str = ""
+    preset: str = ""
+    """The name of the preset that the space came from."""
     hosts: tuple[str, ...] = ()
     fixed: dict[str, str] = {}
     optimum: float | None = None
@@ -67,6 +69,8 @@ class Launch(Record):
 
     kind: Literal["launch"] = "launch"
     trial: int
+    number: int
+    """Counts launches, so it runs ahead of `trial` once a run has been interrupted."""
     role: Role
     config: Config
     run_id: str
@@ -118,3 +122,12 @@ class Trial(Observation):
         return Measurement(
             self.config, self.value, self.metrics, self.status == "timeout", self.outcomes, self.context
         )
+
+
+class Void(Record):
+    """Takes back the latest trials, and any open launch: the target or the clock ended them."""
+
+    kind: Literal["void"] = "void"
+    keep: int
+    """How many trials still stand."""
+    reason: str

@@ -8,13 +8,16 @@ from functools import cached_property
 
 from agent.search import Space, Tuner
 from agent.search.measurement import Config
-from agent.study.records import Header, Trial
+from agent.study.records import Header, Launch, Trial
 
 
 @dataclass(frozen=True)
 class Study:
     header: Header
     trials: tuple[Trial, ...] = ()
+    running: Launch | None = None
+    """A launch that has no result: it is under way, or its owner died."""
+    launches: int = 0
 
     @cached_property
     def space(self) -> Space:
@@ -24,6 +27,13 @@ class Study:
     def baseline_run(self) -> Trial | None:
         """The first run of the baseline that worked."""
         return next((t for t in self.trials if t.role == "baseline" and t.status == "ok"), None)
+
+    @property
+    def best_run(self) -> Trial | None:
+        """The best single run. It is for showing progress: luck picks it as much as merit does."""
+        sign = 1 if self.header.objective.direction == "maximize" else -1
+        finished = [trial for trial in self.trials if trial.status == "ok"]
+        return max(finished, key=lambda trial: sign * (trial.value or 0), default=None)
 
     def tuner(self, try_first: Sequence[Config] = (), candidates: Sequence[Config] | None = None) -> Tuner:
         """A tuner that has been told every trial so far."""

@@ -1,0 +1,40 @@
+"""Results go to stdout; progress and warnings go to stderr."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agent.study import Result
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}")
+
+
+def print_result(result: Result, folder: Path, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+        return
+    print(f"\n{result.headline}\n{result.note}")
+    if result.changes:
+        print("\nChange:" if result.verdict == "improved" else "\nBest candidate, not confirmed:")
+        for change in result.changes:
+            print(f"  {change}")
+        if result.command:
+            print(f"\nYour command with these values:\n  {result.command}")
+    print(f"\nRuns:     {result.runs}" + (f", of which {result.failed} failed" if result.failed else ""))
+    print(f"Settings: {folder / 'best.conf'}\nReport:   {folder / 'report.html'}")

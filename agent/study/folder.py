@@ -1,0 +1,44 @@
+"""Writing to an output folder safely: one owner at a time, and no half-written file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from agent.errors import FolderInUseError, InputError
+
+
+@contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    """Make the folder and lock it. The kernel frees a dead owner's lock, and an owner may enter again."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = _lock(folder.resolve()).acquire(blocking=False)
+    except Timeout:
+        raise FolderInUseError(
+            f"{folder} is in use by another sparktune. Wait for it to end, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from error
+    with held:
+        yield
+
+
+@cache
+def _lock(folder: Path) -> FileLock:
+    return FileLock(folder / ".lock")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """A reader, or a crash at any moment, finds the old file or the new one."""
+    draft = path.with_name(f".{path.name}.new")
+    with draft.open("w", encoding="utf-8", newline="") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

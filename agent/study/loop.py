@@ -1,0 +1,131 @@
+"""Ask, run, record, tell: the one loop behind live studies and replays."""
+
+from __future__ import annotations
+
+import math
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import takewhile
+
+from agent.errors import BrokenTargetError
+from agent.search import Tuner
+from agent.search.measurement import Config, Role
+from agent.study.journal import Journal
+from agent.study.records import Launch, Observation, Trial, Void
+from agent.study.state import Study
+
+# After this many failures in a row the baseline runs again, to tell a broken target from bad luck.
+SUSPECT_FAILURES = 3
+# The budget is cut to fit a deadline only this close to it: earlier, one slow run would cut too much.
+CLOSING_RUNS = 8
+
+Watcher = Callable[[Study], None]
+"""Called with the study before each run (`study.running` is set) and after it."""
+
+
+class Runner(ABC):
+    """Where measurements come from."""
+
+    can_break = False
+    """Whether a failing baseline means that the target is broken."""
+
+    @abstractmethod
+    def run(self, launch: Launch, study: Study) -> Observation:
+        """Measure one configuration. Raises `BrokenTargetError` where that is not the configuration's fault."""
+
+    def tuner(self, study: Study) -> Tuner:
+        """The tuner to go on with. Asked at the start, and again after the baseline's run."""
+        return study.tuner()
+
+    def abandon(self, launch: Launch, study: Study) -> None:
+        """End whatever is left of a run that a dead process started."""
+        return
+
+
+def run_study(
+    journal: Journal, runner: Runner, watch: Watcher = lambda study: None, deadline: float = math.inf
+) -> Study:
+    """Spend what is left of the budget, or of the time until `deadline`, in seconds since the epoch."""
+    if journal.study.running:
+        runner.abandon(journal.study.running, journal.study)
+    tuner = runner.tuner(journal.study)
+    while True:
+        if _fit_budget(journal, deadline):
+            tuner = runner.tuner(journal.study)
+        if tuner.done:
+            return journal.study
+        trial = _run(journal, runner, watch, *_next(journal.study, tuner, runner))
+        if trial.status == "timeout" and time.time() >= deadline:
+            journal.append(Void(keep=trial.trial - 1, reason="The study's time ran out."))
+        elif runner.can_break and trial.role == "baseline" and trial.status != "ok":
+            raise _broken(journal, f"The job fails with today's settings: {trial.reason}")
+        elif trial.role == "baseline":
+            tuner = runner.tuner(journal.study)
+        else:
+            tuner.add(trial.measurement, trial.role)
+
+
+def _next(study: Study, tuner: Tuner, runner: Runner) -> tuple[Config, Role]:
+    failures = _latest_failures(study)
+    baseline_failed = any(trial.config == study.header.baseline for trial in failures)
+    if runner.can_break and (baseline_failed or len(failures) >= SUSPECT_FAILURES):
+        return study.header.baseline, "baseline"
+    proposal = tuner.propose()
+    return proposal.config, proposal.role
+
+
+def _run(journal: Journal, runner: Runner, watch: Watcher, config: Config, role: Role) -> Trial:
+    launch = Launch(
+        trial=len(journal.study.trials) + 1,
+        number=journal.study.launches + 1,
+        role=role,
+        config=config,
+        run_id=uuid.uuid4().hex[:12],
+        started=time.time(),
+    )
+    journal.append(launch)
+    watch(journal.study)
+    try:
+        observation = runner.run(launch, journal.study)
+    except BrokenTargetError as error:
+        failure = _broken(journal, str(error))
+        # The run may live on where we could not reach it, so the next start must look for it.
+        journal.append(launch)
+        raise failure from error
+    trial = Trial(trial=launch.trial, role=role, config=config, **dict(observation))
+    journal.append(trial)
+    watch(journal.study)
+    return trial
+
+
+def _latest_failures(study: Study) -> Sequence[Trial]:
+    return list(takewhile(lambda trial: trial.status != "ok", reversed(study.trials)))
+
+
+def _broken(journal: Journal, cause: str) -> BrokenTargetError:
+    """Give back the runs that the broken target spoilt."""
+    keep = len(journal.study.trials) - len(_latest_failures(journal.study))
+    journal.append(Void(keep=keep, reason=cause))
+    if keep:
+        cause += f"\nFinished runs are kept ({keep}). Once it is mended, the same command carries on."
+    return BrokenTargetError(cause)
+
+
+def _fit_budget(journal: Journal, deadline: float) -> bool:
+    """Lower the budget to the runs that there is time for, so that confirmation starts early enough."""
+    study, header = journal.study, journal.study.header
+    seconds_left = deadline - time.time()
+    durations = [trial.seconds for trial in study.trials[-CLOSING_RUNS:] if trial.seconds]
+    if seconds_left <= 0:
+        affordable = 0.0
+    else:
+        affordable = seconds_left * len(durations) / sum(durations) if durations else math.inf
+    if affordable >= min(CLOSING_RUNS, header.budget - len(study.trials)):
+        return False
+    budget = len(study.trials) + int(affordable)
+    warning = "The time limit cut the budget short. The same command carries on from here."
+    warnings = tuple(dict.fromkeys((*header.warnings, warning)))
+    journal.append(header.model_copy(update={"budget": budget, "warnings": warnings}))
+    return True

@@ -1,0 +1,61 @@
+"""The files that are rebuilt from the journal: result.json, best.conf and trials.csv."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from agent.search import render
+from agent.search.measurement import Value
+from agent.study.folder import write_atomically
+from agent.study.result import Result, as_settings, summarise
+from agent.study.state import Study
+from hibench.spark.properties import format_properties
+
+TRIAL_COLUMNS = ("trial", "role", "status", "value", "seconds", "throughput", "input_bytes", "reason")
+# Always written, and first, so the column `ipc` marks where the options end and the metrics begin.
+PAPER_METRICS = ("ipc", "bmr", "cmr", "csr", "pfr", "csr_cpu_s", "pfr_cpu_s")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_outputs(study: Study, folder: Path) -> Result:
+    result = summarise(study)
+    write_atomically(folder / "result.json", result.model_dump_json(indent=2) + "\n")
+    write_atomically(folder / "best.conf", overlay_text(result.config, result.headline, "best.conf"))
+    write_atomically(folder / "trials.csv", _trials_table(study))
+    return result
+
+
+def overlay_text(config: Mapping[str, Value], comment: str, file_name: str) -> str:
+    """A properties file of tuned options, under a comment that says how to apply it."""
+    return (
+        f"# {comment}\n"
+        "# Apply these on top of your own settings, as --conf flags:\n"
+        f'#   eval "spark-submit $(sparktune flags {file_name}) YOUR-JOB"\n'
+    ) + format_properties(as_settings(config))
+
+
+def _trials_table(study: Study) -> str:
+    options = study.space.names
+    measured = (name for trial in study.trials for name in trial.metrics)
+    metrics = [name for name in dict.fromkeys((*PAPER_METRICS, *measured)) if name not in options]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, (*TRIAL_COLUMNS, *options, *metrics)))
+    for trial in study.trials:
+        cells = [getattr(trial, name) for name in TRIAL_COLUMNS]
+        cells += [trial.config.get(name) for name in options]
+        cells += [trial.metrics.get(name) for name in metrics]
+        writer.writerow(map(_cell, cells))
+    return text.getvalue()
+
+
+def _cell(value: Value | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS):
+        # The apostrophe makes a spreadsheet show the text instead of running it.
+        return f"'{value}"
+    return render(value)

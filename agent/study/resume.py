@@ -1,0 +1,41 @@
+"""What may change when a study is resumed, and what may not."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from agent.errors import InputError
+from agent.study.records import Header
+from agent.study.state import Study
+
+
+def carried_over(earlier: Study, header: Header, folder: Path) -> Header:
+    """The header under which to go on, unless the earlier runs would mean something else under it."""
+    if not earlier.trials:
+        return header
+    then, now = _identity(earlier.header), _identity(header)
+    for key in then:
+        if then[key] != now[key]:
+            raise InputError(
+                f"{folder} holds a study with another {key}: {_difference(then[key], now[key])}. "
+                f"Put it back to resume, or choose a new --out (and --prior {folder} to build on its runs)."
+            )
+    return header.model_copy(update={"date": earlier.header.date})
+
+
+def _identity(header: Header) -> dict[str, object]:
+    return {
+        "workload": header.description.workload,
+        "space": header.space,
+        "objective": header.objective.model_dump(),
+        "baseline": header.baseline,
+        "fixed": header.description.fixed,
+    }
+
+
+def _difference(then: object, now: object) -> str:
+    if isinstance(then, Mapping) and isinstance(now, Mapping):
+        name = next(name for name in {**then, **now} if then.get(name) != now.get(name))
+        return f"{name} was {then.get(name, 'not there')}, and is now {now.get(name, 'not there')}"
+    return f"it was {then}, and is now {now}"
