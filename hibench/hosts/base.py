@@ -5,6 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
+
+from hibench.errors import TargetError
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,15 @@ class Host(ABC):
 
     @abstractmethod
     def run(self, script: str, timeout: float = 60) -> Completed:
-        """Run a short shell script to its end."""
+        """Run a short shell script to its end. It is run again if the connection drops meanwhile."""
+
+    def output(self, script: str, purpose: str, timeout: float = 60) -> str:
+        """What a script prints. An error names its `purpose`, never its text, which may hold secrets."""
+        done = self.run(script, timeout)
+        if done.exit_code:
+            cause = done.stderr.strip() or f"exit code {done.exit_code}"
+            raise TargetError(f"Cannot {purpose} on {self.name}: {cause}")
+        return done.stdout
 
     @abstractmethod
     def upload(self, source: Path, destination: str) -> None:
@@ -41,3 +52,9 @@ class Host(ABC):
     @abstractmethod
     def close(self) -> None:
         """Drop the connection. Detached jobs go on."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
