@@ -1,0 +1,78 @@
+"""What one cell says: a number in any common notation, a quantity, a switch, or nothing."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from typing import Literal, NamedTuple
+
+from agent.search.units import DURATION, SIZE
+
+Mark = Literal[".", ","]
+
+BLANK = frozenset({"", "-", "--", "–", "—", "?", "na", "n/a", "nan", "null", "<na>"})
+NO_RESULT = frozenset(
+    {"none", "inf", "+inf", "-inf", "infinity", "-infinity", "∞"}
+    | {"fail", "failed", "failure", "error", "crash", "crashed", "killed", "oom", "timeout", "timed out"}
+)
+SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]?")
+SWITCHES = {"true": True, "false": False}
+
+IN_DOUBT = re.compile(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}(?= ?[a-zA-Z%]*$)", re.MULTILINE)
+"""1,234 is a thousand and more to some readers, and hardly more than one to others."""
+
+_AMOUNT = re.compile(r"([+-]?[\d.,][\d.,' ]*?)(e[+-]?\d+)? ?([a-z]*|%)")
+_NOTATIONS: dict[Mark, re.Pattern[str]] = {
+    ".": re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+)(?:\.\d*)?|\.\d+)"),
+    ",": re.compile(r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?|,\d+)"),
+}
+_SPELLINGS = {
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("mins", "minute", "minutes"), "min"),
+    **dict.fromkeys(("hr", "hrs", "hour", "hours"), "h"),
+}
+_UNITS = {"", "%", *SIZE.factors, *DURATION.factors}
+
+
+class Amount(NamedTuple):
+    readings: dict[Mark, float]
+    """The number under each decimal mark with which it makes sense."""
+    unit: str
+
+
+def is_blank(cell: str) -> bool:
+    word = cell.lower()
+    return word in BLANK or SPREADSHEET_ERROR.fullmatch(word) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether the cell stands for a number that was not measured."""
+    return is_blank(cell) or cell.lower() in NO_RESULT
+
+
+def parse_amount(cell: str) -> Amount | None:
+    plain = unicodedata.normalize("NFKC", cell).lower().replace("−", "-").replace("\u2019", "'")
+    match = _AMOUNT.fullmatch(plain)
+    if match is None or (unit := _SPELLINGS.get(match[3], match[3])) not in _UNITS:
+        return None
+    digits, exponent = match[1], match[2] or ""
+    readings = {
+        mark: float(re.sub(rf"[^\d+\-{mark}]", "", digits).replace(",", ".") + exponent)
+        for mark, notation in _NOTATIONS.items()
+        if notation.fullmatch(digits)
+    }
+    if exponent and len(set(readings.values())) > 1:  # Nobody groups the digits of 1.234e5.
+        del readings["," if "." in digits else "."]
+    return Amount(readings, unit) if readings and all(map(math.isfinite, readings.values())) else None
+
+
+def is_datum(cell: str) -> bool:
+    """Whether the cell could hardly be a column's name."""
+    return cell.lower() in SWITCHES or parse_amount(cell) is not None
+
+
+def is_unit(cell: str) -> bool:
+    word = cell.lower().strip("()[]")
+    bracketed = cell[:1] in "(["
+    return bracketed or word in _UNITS or word in _SPELLINGS or word in {"-", "bytes", "count"} or "/" in word
