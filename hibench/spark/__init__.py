@@ -1,0 +1,1 @@
+"""What launching a job needs to know about Spark: its command line, files, masters, logs and failures."""
