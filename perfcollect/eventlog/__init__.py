@@ -1,0 +1,1 @@
+"""Spark's event log, read in one pass."""
