@@ -1,8 +1,35 @@
 """Machines that run scripts, copy files and keep detached jobs."""
 
+from typing import TYPE_CHECKING
+
+from hibench.hosts.address import Address
 from hibench.hosts.base import Completed, Host
 from hibench.hosts.folder import work_folder
 from hibench.hosts.job import Ending, Job, Progress
 from hibench.hosts.local import LocalHost
+from hibench.hosts.openssh import OpenSshHost
 
-__all__ = ["Completed", "Ending", "Host", "Job", "LocalHost", "Progress", "work_folder"]
+__all__ = [
+    "Address",
+    "Completed",
+    "Ending",
+    "Host",
+    "Job",
+    "LocalHost",
+    "OpenSshHost",
+    "ParamikoHost",
+    "Progress",
+    "work_folder",
+]
+
+if TYPE_CHECKING:
+    from hibench.hosts.paramiko_host import ParamikoHost
+else:
+
+    def __getattr__(name: str) -> type[Host]:
+        """Import paramiko only for those who use it: it is slow to load."""
+        if name != "ParamikoHost":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from hibench.hosts.paramiko_host import ParamikoHost
+
+        return ParamikoHost

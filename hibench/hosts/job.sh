@@ -7,12 +7,13 @@
 here=${0%/*}
 . "$here/settings" # mark, deadline, grace, cleanup_limit, log_part, log_glimpse
 
+# The date of BusyBox and of older macOS has no fractions.
 now() {
     time=$(date +%s.%N)
     case $time in
-    *N) perl -MTime::HiRes=time -e 'print time' 2>/dev/null || date +%s ;;
-    *) echo "$time" ;;
-    esac
+    *.[0-9]*) echo "$time" ;;
+    *) cut -d' ' -f1 /proc/uptime || perl -MTime::HiRes=time -e 'print time' || date +%s ;;
+    esac 2>/dev/null
 }
 
 size() { echo $(($(cat "$@" 2>/dev/null | wc -c))); }

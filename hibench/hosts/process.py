@@ -49,8 +49,7 @@ def _drain(child: subprocess.Popen[bytes], exchange: Exchange) -> None:
         selector.register(child.stdout, selectors.EVENT_READ, exchange.stdout)
         selector.register(child.stderr, selectors.EVENT_READ, exchange.stderr)
         while selector.get_map():
-            if exchange.timeout is not None and time.monotonic() - began > exchange.timeout:
-                raise TimeoutError
+            exchange.check_time(began)
             ended = child.poll() is not None
             ready = selector.select(0 if ended else 0.1)
             if ended and not ready:

@@ -7,8 +7,9 @@ import os
 import re
 import secrets
 import stat
+import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -42,10 +43,6 @@ exit 0
 _GUARD = "exec 9<&0; (read -r _ <&9; kill -s KILL -- -$$) >/dev/null 2>&1 &"
 
 
-class DroppedError(TargetError):
-    """The host is out of reach, perhaps only for a moment."""
-
-
 @dataclass(frozen=True)
 class Exchange:
     """A command, what it is fed, and where its output goes. Its input is not closed until it has ended."""
@@ -56,9 +53,13 @@ class Exchange:
     stderr: IO[bytes]
     timeout: float | None
 
+    def check_time(self, began: float) -> None:
+        if self.timeout is not None and time.monotonic() - began > self.timeout:
+            raise TimeoutError
+
 
 @dataclass(frozen=True)
-class _Reply:
+class Reply:
     exit_code: int
     stdout: mmap.mmap
     span: slice
@@ -96,24 +97,16 @@ class ShellHost(Host):
     def _exchange(self, exchange: Exchange) -> None:
         """Carry it out. Raises `TimeoutError` when its time is up."""
 
-    def _persist(self, attempt: Callable[[], _Reply]) -> _Reply:
-        """Make an attempt. Hosts that can be out of reach for a moment make more."""
-        return attempt()
-
-    def _cut_short(self, stderr: str) -> TargetError:
-        """Why a command ended before its script did."""
-        return TargetError(f"The shell on {self.name} ended early. {stderr}".strip())
-
     @contextmanager
     def _framed(
         self, script: str, data: Path | None, timeout: float | None
     ) -> Iterator[tuple[int, memoryview, str]]:
         """The script's exit code and streams. Its output lies in a file, since it may be a huge event log."""
-        reply = self._persist(lambda: self._attempt(script, data, timeout))
+        reply = self._ask(script, data, timeout)
         with reply.stdout, memoryview(reply.stdout)[reply.span] as stdout:
             yield reply.exit_code, stdout, reply.stderr
 
-    def _attempt(self, script: str, data: Path | None, timeout: float | None) -> _Reply:
+    def _ask(self, script: str, data: Path | None, timeout: float | None) -> Reply:
         mark = "sparktune" + secrets.token_hex(8)
         command, feed = _with_data(script, mark, data) if data else _alone(script, mark)
         errors = BytesIO()
@@ -129,10 +122,8 @@ class ShellHost(Host):
         start, end = stdout.find(mark.encode()) + len(mark), stdout.rfind(mark.encode())
         if end < start or not (trailer := re.match(rb"\w+ (\d+) ", stdout[end : end + 64])):
             said = "" if mark in stderr else (stdout[-500:].decode(errors="replace") + stderr)[-1000:]
-            raise self._cut_short(said.strip())
-        return _Reply(
-            int(trailer[1]), stdout, slice(start, end), stderr.partition(mark)[2].partition(mark)[0]
-        )
+            raise TargetError(f"The shell on {self.name} ended before our script did. {said}".strip())
+        return Reply(int(trailer[1]), stdout, slice(start, end), stderr.partition(mark)[2].partition(mark)[0])
 
 
 def _alone(script: str, mark: str) -> tuple[str, Iterable[bytes]]:
