@@ -127,7 +127,7 @@ class Sshd:
             f'Banner "{self.folder}/banner"',
             f"ForceCommand exec sh '{self.folder}/login'",
             "SetEnv " + " ".join(f'"{name}={value}"' for name, value in env.items()),
-            "KexAlgorithms curve25519-sha256",  # Quicker than the default.
+            "KexAlgorithms curve25519-sha256@libssh.org",  # Quicker than the default.
             "PidFile none",
             "StrictModes no",
             "UsePAM no",
