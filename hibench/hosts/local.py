@@ -18,7 +18,7 @@ class LocalHost(ShellHost):
     is_local = True
 
     def __init__(
-        self, *, port: int | None = None, identity_file: Path | None = None, known_hosts: Path | None = None
+        self, identity_file: Path | None = None, known_hosts: Path | None = None, port: int | None = None
     ) -> None:
         self._worker_login = (port, identity_file, known_hosts)
         self._workers: dict[str, Host] = {}
