@@ -18,6 +18,8 @@ NO_RESULT = frozenset(
 )
 SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]?")
 SWITCHES = {"true": True, "false": False}
+SWITCH_WORDS = {"yes": True, "on": True, "1": True, "no": False, "off": False, "0": False}
+"""These mean true and false only where the option is known to be a switch."""
 
 IN_DOUBT = re.compile(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}(?= ?[a-zA-Z%]*$)", re.MULTILINE)
 """1,234 is a thousand and more to some readers, and hardly more than one to others."""

@@ -113,6 +113,8 @@ def _header_position(rows: Sequence[list[str]]) -> int:
     if first_data is None:  # A table of words alone.
         return next((i for i, row in enumerate(rows) if is_full(row)), 0)
     above = [i for i in range(first_data) if is_full(rows[i])]
+    if not above and 2 * sum(map(is_datum, rows[first_data])) > len(rows[first_data]):
+        above = [i for i in range(first_data) if sum(map(bool, rows[i])) > 1]  # Too few names, then.
     return max(reversed(above), key=lambda i: sum(map(bool, rows[i])), default=first_data)
 
 

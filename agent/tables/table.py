@@ -72,9 +72,9 @@ class Table:
         said = [cell for cell in self._sample(name) if not is_missing(cell)]
         return 2 * sum(map(is_datum, said)) >= len(said)
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def numbers(self, name: str, *, bare_m: Unit = SIZE) -> NDArray[np.float64]:
         """Sizes in bytes, durations in seconds, switches as 0 and 1, and NaN where nothing was measured."""
-        amounts, unit = self.quantities(name)
+        amounts, unit = self.quantities(name, bare_m=bare_m)
         return amounts / DURATION.factors["s"] if unit is DURATION else amounts
 
     def frame(self, names: Iterable[str] | None = None) -> pd.DataFrame:
