@@ -10,6 +10,7 @@ from importlib.util import find_spec
 
 import typer
 
+from agent.cli.tune import TuneCommand
 from agent.errors import BrokenTargetError, FolderInUseError, InputError
 
 COMMANDS = ("tune", "init", "check", "flags", "replay", "report", "metrics", "nightly", "schedule", "analyze")
@@ -30,7 +31,7 @@ for name in COMMANDS:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=TuneCommand if name == "tune" else None)(command)
 
 
 def main() -> None:

@@ -33,11 +33,15 @@ class Runner(ABC):
 
     @abstractmethod
     def run(self, launch: Launch, study: Study) -> Observation:
-        """Measure one configuration. Raises `BrokenTargetError` where that is not the configuration's fault."""
+        """Measure one configuration. A failure that is not its fault raises `BrokenTargetError`."""
 
     def tuner(self, study: Study) -> Tuner:
         """The tuner to go on with. Asked at the start, and again after the baseline's run."""
         return study.tuner()
+
+    def tidy(self, launch: Launch, study: Study) -> Sequence[str]:
+        """Clean up after a run, and return warnings. It is recorded first, so a kill cannot lose it."""
+        return ()
 
     def abandon(self, launch: Launch, study: Study) -> None:
         """End whatever is left of a run that a dead process started."""
@@ -94,8 +98,13 @@ def _run(journal: Journal, runner: Runner, watch: Watcher, config: Config, role:
         # The run may live on where we could not reach it, so the next start must look for it.
         journal.append(launch)
         raise failure from error
+    except KeyboardInterrupt:
+        runner.tidy(launch, journal.study)
+        raise
     trial = Trial(trial=launch.trial, role=role, config=config, **dict(observation))
     journal.append(trial)
+    if warnings := runner.tidy(launch, journal.study):
+        _amend(journal, warnings)
     watch(journal.study)
     return trial
 
@@ -124,8 +133,15 @@ def _fit_budget(journal: Journal, deadline: float) -> bool:
         affordable = seconds_left * len(durations) / sum(durations) if durations else math.inf
     if affordable >= min(CLOSING_RUNS, header.budget - len(study.trials)):
         return False
-    budget = len(study.trials) + int(affordable)
     warning = "The time limit cut the budget short. The same command carries on from here."
-    warnings = tuple(dict.fromkeys((*header.warnings, warning)))
-    journal.append(header.model_copy(update={"budget": budget, "warnings": warnings}))
+    _amend(journal, [warning], budget=len(study.trials) + int(affordable))
     return True
+
+
+def _amend(journal: Journal, warnings: Sequence[str], **changes: int) -> None:
+    header = journal.study.header
+    amended = header.model_copy(
+        update={"warnings": tuple(dict.fromkeys((*header.warnings, *warnings))), **changes}
+    )
+    if amended != header:
+        journal.append(amended)

@@ -1,4 +1,4 @@
-"""The records of a journal. Their fields are the stored format: add to them, with defaults, but rename none."""
+"""The records of a journal. Their fields are the stored format: add some, with defaults; rename none."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agent.search import Space, Tuner
+from agent.search.candidates import Rows
 from agent.search.measurement import Config
 from agent.study.records import Header, Launch, Trial
 
@@ -35,7 +36,7 @@ class Study:
         finished = [trial for trial in self.trials if trial.status == "ok"]
         return max(finished, key=lambda trial: sign * (trial.value or 0), default=None)
 
-    def tuner(self, try_first: Sequence[Config] = (), candidates: Sequence[Config] | None = None) -> Tuner:
+    def tuner(self, try_first: Sequence[Config] = (), candidates: Rows | None = None) -> Tuner:
         """A tuner that has been told every trial so far."""
         header = self.header
         tuner = Tuner(

@@ -1,0 +1,51 @@
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agent.cli.options import Json
+from agent.cli.printing import print_json
+from agent.errors import InputError
+
+MOST_BYTES = 1024**2
+FIX = "Give the best.conf of a study, or the current.conf of a nightly folder."
+
+
+def flags(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="best.conf or current.conf.")],
+    as_json: Json = False,
+) -> None:
+    """Print tuned settings as quoted --conf arguments.
+
+    With --json they are an object, as Airflow's conf= takes it.
+
+    \b
+    Example:
+      eval "spark-submit $(sparktune flags tuning/best.conf) job.py"
+    """
+    import charset_normalizer
+
+    from hibench.spark.properties import parse_properties
+
+    try:
+        if file.stat().st_size > MOST_BYTES:
+            raise InputError(f"{file} is larger than 1 MiB, the limit for a settings file. {FIX}")
+        text = charset_normalizer.from_path(file).best()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}. {FIX}") from None
+    if text is None:
+        raise InputError(f"{file} is not text. {FIX}")
+    settings = parse_properties(str(text))
+    for name in settings:
+        if not re.fullmatch(r"\w[\w.$/-]*", name):
+            raise InputError(
+                f"{file}: {name[:40]!r} is not an option's name. Each line is `key value`. {FIX}"
+            )
+    if as_json:
+        print_json(settings)
+    else:
+        print(shlex.join(word for name, value in settings.items() for word in ("--conf", f"{name}={value}")))

@@ -1,0 +1,1 @@
+"""Live studies: the study file, the checks, and the runner that drives a workload on a host."""

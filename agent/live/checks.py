@@ -1,0 +1,44 @@
+"""What would fail or be missing, found without spending a run."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass
+
+from agent.errors import BrokenTargetError
+from agent.live.connection import connect
+from agent.live.hooks import Hooks
+from agent.live.priors import load_priors
+from agent.live.study_file import StudyFile
+from agent.live.survey import survey, vet
+from agent.search import render
+from hibench.workloads import Problem
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    facts: dict[str, str]
+    problems: list[Problem]
+
+
+def check(file: StudyFile, date: str) -> CheckResult:
+    """Everything that `tune` checks, and also the input, the priors and each machine's counters."""
+    vet(file)
+    facts: dict[str, str] = {}
+    problems: list[Problem] = []
+    try:
+        with connect(file, f"check-{uuid.uuid4().hex[:12]}") as connection, connection.reporting():
+            found = survey(connection)
+            problems += found.problems
+            if not any(problem.fatal for problem in problems):
+                facts |= found.facts | {"options": ", ".join(found.space.names)}
+                facts["baseline"] = " ".join(f"{name}={render(v)}" for name, v in found.baseline.items())
+                facts |= {f"prior {n}": p.summary for n, p in enumerate(load_priors(file, found.space), 1)}
+            for finding in connection.collector.probe():
+                facts[f"counters on {finding.machine}"] = ", ".join(finding.counters) or "none"
+                problems += [Problem(finding.what, finding.fix, fatal=False)] if finding.what else []
+            if size := Hooks(file, connection.workload.target, date).input_bytes(number=1):
+                facts["input"] = f"{size} bytes"
+    except BrokenTargetError as error:
+        problems.append(Problem(str(error), "Mend that, and check again."))
+    return CheckResult(facts, problems)

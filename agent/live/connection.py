@@ -1,0 +1,108 @@
+"""Turns a study file into a host, a workload and a collector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from agent.errors import BrokenTargetError, InputError
+from agent.live.study_file import StudyFile
+from agent.study.redact import find_secrets, redact
+from hibench import hosts, workloads
+from hibench.errors import TargetError, WorkloadError
+from perfcollect import ClusterCollector, Collector, LocalCollector
+
+DEFAULT_SCALE = "small"
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A workload on its target. Ask it for `problems` before anything else."""
+
+    file: StudyFile
+    workload: workloads.Workload
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The settings in force today."""
+        return self.workload.settings() | self.file.fixed
+
+    @property
+    def master(self) -> str:
+        return self.settings.get("spark.master") or self.file.target.master or ""
+
+    @property
+    def runs_here(self) -> bool:
+        """Whether all the work is done on this machine."""
+        is_local_master = not self.master or self.master.startswith("local")
+        return self.workload.target.host.is_local and is_local_master and not self.file.target.workers
+
+    @cached_property
+    def collector(self) -> Collector:
+        if self.runs_here:
+            return LocalCollector()
+        host = self.workload.target.host
+        return ClusterCollector(
+            {name: host.worker(name) for name in self.file.target.workers} or {host.name: host}
+        )
+
+    @cached_property
+    def secrets(self) -> frozenset[str]:
+        return _written_secrets(self.file) | find_secrets(self.settings)
+
+    def redact(self, text: str) -> str:
+        return redact(text, self.secrets)
+
+    def reporting(self) -> AbstractContextManager[None]:
+        return _reporting(self.secrets)
+
+
+@contextmanager
+def connect(file: StudyFile, study_id: str) -> Iterator[Connection]:
+    """On entry, stops what a killed study of the same id left running; on exit, leaves nothing behind."""
+    with _reporting(_written_secrets(file)), _host(file) as host, hosts.work_folder(host, study_id) as folder:
+        target = workloads.Target(host, folder, file.target.master, file.target.spark_home, file.target.env)
+        yield Connection(file, _workload(file, target))
+
+
+@contextmanager
+def _reporting(secrets: frozenset[str]) -> Iterator[None]:
+    """Lets errors out as the agent's own, redacted."""
+    try:
+        yield
+    except (WorkloadError, InputError) as error:
+        raise InputError(redact(str(error), secrets)) from None
+    except (TargetError, BrokenTargetError) as error:
+        raise BrokenTargetError(redact(str(error), secrets)) from None
+
+
+def _written_secrets(file: StudyFile) -> frozenset[str]:
+    workload = file.workload
+    lines = (workload.command, workload.before, workload.after, workload.verify, workload.input_size)
+    return find_secrets(file.fixed | file.target.env, (*(workload.submit or ()), *filter(None, lines)))
+
+
+def _host(file: StudyFile) -> hosts.Host:
+    target = file.target
+    if target.ssh is None:
+        return hosts.LocalHost(
+            port=target.port, identity_file=target.identity_file, known_hosts=target.known_hosts
+        )
+    address = hosts.Address(target.ssh, target.port, target.identity_file, target.known_hosts)
+    return hosts.OpenSshHost(address) if target.transport == "openssh" else hosts.ParamikoHost(address)
+
+
+def _workload(file: StudyFile, target: workloads.Target) -> workloads.Workload:
+    section = file.workload
+    try:
+        if section.submit:
+            return workloads.SubmitWorkload(target, section.submit, file.folder)
+        if section.builtin:
+            return workloads.BuiltinWorkload(target, section.builtin, section.scale or DEFAULT_SCALE)
+        if section.hibench:
+            return workloads.SuiteWorkload(target, section.hibench, section.home or "", section.scale)
+        return workloads.CommandWorkload(target, section.command or "", file.folder)
+    except WorkloadError as error:
+        raise file.source.error(("workload",), str(error)) from None

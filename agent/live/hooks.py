@@ -1,0 +1,77 @@
+"""The user's shell lines around each run: before, after, verify and input_size."""
+
+from __future__ import annotations
+
+import hashlib
+import uuid
+from dataclasses import dataclass
+from shlex import quote
+
+from agent.errors import BrokenTargetError
+from agent.live.study_file import StudyFile
+from hibench.hosts import Job
+from hibench.workloads import Target, fill
+
+
+@dataclass(frozen=True)
+class Printed:
+    """What a line printed on stdout, or why it failed."""
+
+    stdout: str = ""
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Hooks:
+    file: StudyFile
+    target: Target
+    date: str
+
+    def before(self, number: int) -> None:
+        if failure := self._run("before", number).failure:
+            raise BrokenTargetError(failure)
+
+    def after(self, number: int) -> tuple[str, ...]:
+        """Warnings: the run itself is sound, whatever becomes of the clean-up."""
+        failure = self._run("after", number).failure
+        return (failure,) if failure else ()
+
+    def verify(self, number: int) -> Printed:
+        """A hash stands for the output, which may be large or private."""
+        printed = self._run("verify", number)
+        return Printed(hashlib.sha256(printed.stdout.strip().encode()).hexdigest(), printed.failure)
+
+    def input_bytes(self, number: int) -> int | None:
+        """The sum of each line's first word, as `du` and `hadoop fs -du` print them."""
+        if not self.file.workload.input_size:
+            return None
+        printed = self._run("input_size", number)
+        if printed.failure:
+            raise BrokenTargetError(printed.failure)
+        sizes = [line.split()[:2] for line in printed.stdout.splitlines() if line.strip()[:1].isdigit()]
+        in_bytes = all(size.isdigit() and rest not in (["K"], ["M"], ["G"], ["T"]) for size, *rest in sizes)
+        if not sizes or not in_bytes:
+            problem = "must print a number of bytes first on each line, as `du -sb` does. Leave out -h."
+            raise self.file.source.error(("workload", "input_size"), problem)
+        if not (total := sum(int(size) for size, *_ in sizes)):
+            raise BrokenTargetError("workload.input_size printed 0. Check that the input has arrived.")
+        return total
+
+    def _run(self, name: str, number: int) -> Printed:
+        line: str | None = getattr(self.file.workload, name)
+        if not line:
+            return Printed()
+        host = self.target.host
+        # A job, unlike a plain script, runs only once if the connection drops, and has a deadline.
+        job = Job(host, self.target.folder, f"{name}-{uuid.uuid4().hex[:8]}")
+        stdout = quote(f"{self.target.folder}/{name}.out")
+        script = (
+            f"{self.target.enter(self.file.folder)}sh -c {quote(fill(line, number, self.date))} >{stdout}"
+        )
+        job.start(script, deadline=self.file.workload.timeout, env=self.target.env)
+        ending, errors = job.wait()
+        job.remove()
+        if ending.cause == "exited" and ending.exit_code == 0:
+            return Printed(host.output(f"cat {stdout}", f"read what {name} printed"))
+        how = f"exited with {ending.exit_code}" if ending.cause == "exited" else "ran past the timeout"
+        return Printed(failure=": ".join((f"workload.{name} {how}", *errors.strip().splitlines()[-1:])))

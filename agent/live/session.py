@@ -1,0 +1,107 @@
+"""A live study from start to finish: check, connect, run, and write what was found."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import shlex
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+
+from agent.errors import BrokenTargetError
+from agent.live.connection import DEFAULT_SCALE, connect
+from agent.live.objectives import objective_of
+from agent.live.priors import load_priors
+from agent.live.runner import LiveRunner
+from agent.live.study_file import StudyFile
+from agent.live.survey import Survey, survey, vet
+from agent.report import write_report
+from agent.study import Result, Study, Watcher, find_study, open_journal, run_study, write_outputs
+from agent.study.folder import owning
+from agent.study.records import Description, Header
+from agent.study.redact import redact_arguments, redact_settings
+
+
+def tune(file: StudyFile, folder: Path, watch: Watcher) -> Result:
+    """Start or resume the study in `folder`."""
+    deadline = time.time() + (file.max_time or math.inf)
+    vet(file)
+    with owning(folder):
+        with surveyed(file, folder, find_study(folder)) as found:
+            study = run_live(found, header_for(found), folder, watch, deadline)
+        result = write_outputs(study, folder)
+        write_report(study, folder)
+    return result
+
+
+@contextmanager
+def surveyed(file: StudyFile, folder: Path, earlier: Study | None) -> Iterator[Survey]:
+    """A target that is fit to run on. The caller owns `folder`, which gives the study its identity there."""
+    study_id = hashlib.sha256(f"{socket.gethostname()}:{folder.resolve()}".encode()).hexdigest()[:16]
+    same_preset = earlier and earlier.trials and earlier.header.description.preset == file.space
+    with connect(file, study_id) as connection:
+        found = survey(connection, earlier.space if earlier and same_preset else None)
+        if fatal := [f"{problem.what} {problem.fix}" for problem in found.problems if problem.fatal]:
+            raise BrokenTargetError("\n".join(fatal))
+        with connection.reporting():
+            yield found
+
+
+def header_for(found: Survey) -> Header:
+    file = found.connection.file
+    priors = load_priors(file, found.space)
+    return Header(
+        description=_describe(found),
+        date=date.today().isoformat(),
+        space=found.space.to_dict(),
+        objective=objective_of(file),
+        baseline=found.baseline,
+        strategy=file.strategy,
+        budget=file.budget,
+        seed=file.seed,
+        prior=tuple(measurement for prior in priors for measurement in prior.measurements),
+        limits=file.limits.model_dump(exclude_none=True),
+        warnings=(
+            *(f"{problem.what} {problem.fix}" for problem in found.problems),
+            *(note for prior in priors for note in (prior.summary, *prior.notes)),
+        ),
+    )
+
+
+def run_live(found: Survey, header: Header, folder: Path, watch: Watcher, deadline: float) -> Study:
+    with open_journal(folder, header) as journal:
+        watch(journal.study)
+        if len(journal.study.trials) < header.budget:
+            found.connection.workload.prepare()
+        try:
+            return run_study(journal, LiveRunner(found.connection, folder, deadline), watch, deadline)
+        except (KeyboardInterrupt, BrokenTargetError):
+            write_outputs(journal.study, folder)
+            raise
+
+
+def _describe(found: Survey) -> Description:
+    connection, file = found.connection, found.connection.file
+    workload = file.workload
+    command = tuple(map(connection.redact, redact_arguments(workload.submit or ())))
+    if workload.builtin:
+        name = f"{workload.builtin} ({workload.scale or DEFAULT_SCALE})"
+    elif workload.hibench:
+        name = f"HiBench {workload.hibench}" + (f" ({workload.scale})" if workload.scale else "")
+    else:
+        name = connection.redact(workload.command or shlex.join(command))
+    # The line shown to the user must name the master that the study file chose for it.
+    chosen_master = ("--master", file.target.master) if command and file.target.master else ()
+    return Description(
+        workload=name,
+        command=(*chosen_master, *command) if "--master" not in command else command,
+        master=connection.redact(connection.master),
+        spark_version=found.facts.get("spark", ""),
+        preset=file.space if isinstance(file.space, str) else "",
+        hosts=(found.facts["host"], *file.target.workers),
+        fixed=redact_settings(file.fixed),
+    )

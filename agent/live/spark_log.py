@@ -1,0 +1,44 @@
+"""What the runner takes from a run's event log."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from agent.study.records import Stage, Trial
+from perfcollect import EventLog
+
+
+def totals_of(log: EventLog) -> dict[str, float]:
+    """The log's totals, with the signs that `openings` reads, so that a resumed study opens the same way."""
+    signs = {
+        "cores": log.cores,
+        "largest_stage_tasks": log.largest_stage_tasks,
+        "failed_jobs": log.sums.failed_jobs,
+        "uses_sql": log.signs.uses_sql,
+        "caches": log.signs.caches,
+        "sort_merge_joins": log.signs.sort_merge_joins,
+    }
+    return {**log.totals, **{name: float(sign) for name, sign in signs.items() if sign is not None}}
+
+
+def stages_of(log: EventLog) -> tuple[Stage, ...]:
+    return tuple(Stage.model_validate(stage, from_attributes=True) for stage in log.slowest_stages)
+
+
+def hidden_failure(log: EventLog, baseline: Trial | None) -> str:
+    """Why a run that exited with 0 has failed all the same. A fast failure must never win."""
+    # Some jobs try something, catch the failure and go on; that is only wrong if the baseline does not.
+    expected = baseline.totals.get("failed_jobs", 0) if baseline else log.sums.failed_jobs
+    swallowed = log.sums.failed_jobs > expected and log.sums.failed_tasks > 0
+    if log.exit_code or log.last_job_failed or swallowed:
+        return f"It exited with 0, but Spark's event log shows a failure: {log.failure or 'no reason given'}"
+    return ""
+
+
+def overridden(log: EventLog, settings: Mapping[str, str]) -> Iterator[str]:
+    """A warning for each tuned option that the job set for itself."""
+    for name, value in settings.items():
+        in_force = log.modified_configs.get(name, log.properties.get(name, value))
+        # Spark puts JVM options of its own in front of the ones it is given.
+        if in_force != value and not (name.endswith("JavaOptions") and value in in_force):
+            yield f"The job's own code sets {name}, so tuning it has no effect. Remove that line to tune it."

@@ -1,0 +1,160 @@
+"""A look at the target before any run: what stands in the way, and what there is to tune."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from agent.live import presets
+from agent.live.connection import Connection
+from agent.live.objectives import objective_of
+from agent.live.spaces import baseline_of, preset_space, written_space
+from agent.live.spark_options import MIB, size_of
+from agent.live.study_file import StudyFile
+from agent.search import Space, render
+from agent.search.measurement import Config
+from agent.search.options import Range
+from hibench.workloads import Problem, SparkWorkload
+
+REPEATS = (
+    "Tuning runs this job many times, and cannot undo what it writes.",
+    "Send its output to a scratch path such as /scratch/tune/{trial}, then set workload.repeatable: true.",
+)
+LAYOUT_OPTIONS = ("shuffle.partitions", "maxPartitionBytes", "default.parallelism")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The target as it is today, and the space and baseline that follow from it."""
+
+    connection: Connection
+    resumed_space: Space | None = None
+    """A preset keeps the ranges it began with, though the cluster may have changed size since."""
+
+    @cached_property
+    def site(self) -> presets.Site:
+        workload, settings = self.connection.workload, self.connection.settings
+        if not isinstance(workload, SparkWorkload):
+            return presets.Site(settings)
+        spark, suite_name = workload.installation(), self.connection.file.workload.hibench
+        return presets.Site(
+            settings,
+            workload.resources(),
+            spark.version or presets.Site.version,
+            spark.java_version,
+            uses_sql=not suite_name or suite_name.startswith("sql/"),
+        )
+
+    @cached_property
+    def space(self) -> Space:
+        file = self.connection.file
+        return written_space(file) or self.resumed_space or preset_space(file, self.site)
+
+    @cached_property
+    def baseline(self) -> Config:
+        return baseline_of(self.space, self.connection.settings, self.connection.file)
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        workload, resources = self.connection.workload, self.site.resources
+        facts = {"host": workload.target.host.name}
+        if isinstance(workload, SparkWorkload) and resources:
+            spark = workload.installation()
+            facts |= {
+                "java": str(spark.java_version or "unknown"),
+                "spark": ".".join(map(str, spark.version or ())) or "unknown",
+                "master": self.connection.master,
+                "cores": str(resources.cores or "unknown"),
+                "memory": f"{resources.memory_bytes // MIB}m" if resources.memory_bytes else "unknown",
+            }
+        return facts
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Ask this first: while one is fatal, the rest of the survey cannot be made."""
+        found = self.connection.workload.problems()
+        if not any(problem.fatal for problem in found):
+            found += [*self._misspelt(), *self._beyond_the_cluster(), *self._cautions()]
+        redact = self.connection.redact
+        return [Problem(redact(problem.what), redact(problem.fix), problem.fatal) for problem in found]
+
+    def _misspelt(self) -> Iterator[Problem]:
+        workload, file = self.connection.workload, self.connection.file
+        known = workload.option_names() if isinstance(workload, SparkWorkload) else frozenset()
+        for name in (*(() if isinstance(file.space, str) else file.space), *self.connection.settings):
+            if known and name not in known and not name.startswith(("spark.hadoop.", "hibench.")):
+                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0.93)
+                if nearest or name in self.space:
+                    fix = f"Did you mean {nearest[0]}?" if nearest else "Check that the job itself reads it."
+                    yield Problem(f"Spark does not know the option {name}.", fix, fatal=False)
+
+    def _beyond_the_cluster(self) -> Iterator[Problem]:
+        if (resources := self.site.resources) is None:
+            return
+        if resources.kind == "local":
+            grantable = {"spark.driver.memory": resources.memory_bytes}
+        else:
+            grantable = {
+                "spark.executor.memory": resources.executor_memory_bytes,
+                "spark.executor.cores": resources.executor_cores,
+                "spark.executor.instances": resources.cores,
+                "spark.cores.max": resources.cores,
+            }
+        for name, most in grantable.items():
+            if most and name in self.space and _largest(self.space, name) > most:
+                limit = f"{most // MIB}m" if name.endswith("memory") else most
+                what = f"{name} may go above {limit}, the most that {self.connection.master} can grant."
+                yield Problem(
+                    what, f"Lower its range to {limit}, or runs will be spent learning that.", False
+                )
+
+    def _cautions(self) -> Iterator[Problem]:
+        file = self.connection.file
+        if file.space == "paper":
+            yield Problem(presets.PAPER_CAVEAT, "The auto preset has none of these.", fatal=False)
+        if file.workload.submit and not file.workload.repeatable:
+            yield Problem(*REPEATS, fatal=False)
+        moves_rows = any(name.endswith(LAYOUT_OPTIONS) for name in self.space.names)
+        if file.workload.submit and moves_rows and not file.workload.verify:
+            yield Problem(
+                "Other partition counts and split sizes can change seeded samples, rand(), generated ids, "
+                "the last digits of sums and the number of output files.",
+                "Set workload.verify to have each run's output compared with the baseline's.",
+                fatal=False,
+            )
+        if (
+            not self.connection.master.startswith("local")
+            and self.connection.master
+            and not file.target.workers
+        ):
+            what = "No workers are named, so machine counters come from the host that submits the job."
+            yield Problem(what, "List them under target.workers.", fatal=False)
+
+
+def _largest(space: Space, name: str) -> float:
+    option = space[name]
+    if isinstance(option, Range):
+        return option.high
+    return max(size_of(name, text) or (text.isdigit() and int(text)) for text in map(render, option.choices))
+
+
+def vet(file: StudyFile) -> None:
+    """Refuse what is wrong with the file alone, before anything is touched."""
+    objective_of(file)
+    written_space(file)
+    if file.target.ssh:
+        require_repeatable(file)
+
+
+def require_repeatable(file: StudyFile) -> None:
+    if file.workload.is_users_own and not file.workload.repeatable:
+        raise file.source.error(("workload",), " ".join(REPEATS))
+
+
+def survey(connection: Connection, resumed_space: Space | None = None) -> Survey:
+    found = Survey(connection, resumed_space)
+    if not any(problem.fatal for problem in found.problems) and not connection.runs_here:
+        require_repeatable(connection.file)
+    return found

@@ -1,0 +1,151 @@
+import json
+import time
+
+import pytest
+
+from agent.errors import BrokenTargetError, InputError
+from agent.study import JOURNAL, Runner, open_journal, read_study, run_study, write_outputs
+from agent.study.records import Description, Header, Objective, Observation
+
+HEADER = Header(
+    description=Description(workload="sums"),
+    date="2026-01-05",
+    space={"x": {"low": 0, "high": 100}, "label": {"choices": ["plain", "=1+1"]}},
+    objective=Objective(name="time", unit="s", direction="minimize"),
+    baseline={"x": 90, "label": "plain"},
+    strategy="gil",
+    budget=12,
+    seed=3,
+)
+
+
+class Cluster(Runner):
+    can_break = True
+
+    def __init__(self, fails=lambda launch: False):
+        self.fails = fails
+        self.launches = []
+        self.abandoned = []
+
+    def run(self, launch, study):
+        self.launches.append(launch)
+        if self.fails(launch):
+            return Observation(status="failed", seconds=1, reason="@boom")
+        seconds = 10 + launch.config["x"] + launch.trial / 100
+        return Observation(status="ok", value=seconds, seconds=seconds, metrics={"gc_share": 0.1})
+
+    def abandon(self, launch, study):
+        self.abandoned.append(launch.trial)
+
+
+def tune(folder, runner=None, header=HEADER, **options):
+    with open_journal(folder, header) as journal:
+        return run_study(journal, runner or Cluster(), **options)
+
+
+def test_the_baseline_runs_first_and_the_journal_tells_the_same_story(tmp_path):
+    study = tune(tmp_path)
+    assert (study.trials[0].role, study.trials[0].config) == ("baseline", HEADER.baseline)
+    assert [trial.trial for trial in study.trials] == list(range(1, 13))
+    assert read_study(tmp_path) == study
+
+
+def test_a_study_cut_at_any_point_resumes_to_the_same_end(tmp_path):
+    whole = tune(tmp_path / "whole")
+    data = (tmp_path / "whole" / JOURNAL).read_bytes()
+    line_ends = [place + 1 for place, byte in enumerate(data) if byte == ord("\n")]
+    for cut in sorted({0, *line_ends, *(end - 1 for end in line_ends), *(end - 40 for end in line_ends)}):
+        folder = tmp_path / str(cut)
+        folder.mkdir()
+        (folder / JOURNAL).write_bytes(data[:cut])
+        kinds = [json.loads(line)["kind"] for line in data[:cut].split(b"\n")[:-1]]
+        runner = Cluster()
+        assert tune(folder, runner).trials == whole.trials == read_study(folder).trials
+        assert len(runner.launches) == 12 - kinds.count("trial")
+        assert len(runner.abandoned) == (kinds[-1:] == ["launch"])
+
+
+def test_a_larger_budget_extends_and_keeps_the_date(tmp_path):
+    first = tune(tmp_path)
+    longer = tune(tmp_path, header=HEADER.model_copy(update={"budget": 15, "date": "2026-02-01"}))
+    assert longer.trials[:12] == first.trials
+    assert (len(longer.trials), longer.header.date) == (15, "2026-01-05")
+
+
+@pytest.mark.parametrize(
+    ("key", "change"),
+    [
+        ("workload", {"description": Description(workload="other")}),
+        ("space", {"space": HEADER.space | {"x": {"low": 0, "high": 99}}}),
+        ("objective", {"objective": Objective(name="cpu", unit="s", direction="minimize")}),
+        ("baseline", {"baseline": {"x": 1, "label": "plain"}}),
+        ("fixed", {"description": Description(workload="sums", fixed={"a": "b"})}),
+    ],
+)
+def test_resuming_another_study_names_the_key_and_changes_nothing(tmp_path, key, change):
+    tune(tmp_path)
+    before = (tmp_path / JOURNAL).read_bytes()
+    with pytest.raises(InputError, match=f"another {key}"):
+        tune(tmp_path, header=HEADER.model_copy(update=change))
+    assert (tmp_path / JOURNAL).read_bytes() == before
+
+
+def test_a_failing_baseline_keeps_the_whole_budget(tmp_path):
+    with pytest.raises(BrokenTargetError, match="boom"):
+        tune(tmp_path, Cluster(lambda launch: True))
+    assert len(tune(tmp_path).trials) == 12
+
+
+@pytest.mark.parametrize("good_runs", [1, 4, 7, 8])
+def test_a_target_that_breaks_costs_no_run(tmp_path, good_runs):
+    runner = Cluster(lambda launch: launch.trial > good_runs)
+    with pytest.raises(BrokenTargetError):
+        tune(tmp_path, runner)
+    assert len(runner.launches) <= good_runs + 5
+    assert len(read_study(tmp_path).trials) == good_runs
+    mended = Cluster()
+    assert {trial.status for trial in tune(tmp_path, mended).trials} == {"ok"}
+    assert mended.launches[0].number == len(runner.launches) + 1
+
+
+def test_bad_configurations_in_a_row_are_data(tmp_path):
+    study = tune(tmp_path, Cluster(lambda launch: launch.config != HEADER.baseline))
+    assert len(study.trials) == 12
+    assert [trial.role for trial in study.trials[:5]] == [
+        "baseline",
+        "search",
+        "search",
+        "search",
+        "baseline",
+    ]
+
+
+def test_a_deadline_ends_the_study_and_the_next_start_carries_on(tmp_path):
+    study = tune(tmp_path, deadline=time.time() + 250)
+    assert 1 < len(study.trials) < 12
+    assert "time limit" in write_outputs(study, tmp_path).warnings[0]
+    assert len(tune(tmp_path).trials) == 12
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda lines: [*lines[:3], "{oops", *lines[3:]], "line 4"),
+        (lambda lines: lines[1:], "header"),
+        (lambda lines: [lines[0].replace('"format":1', '"format":2'), *lines[1:]], "Upgrade"),
+    ],
+)
+def test_damage_before_the_end_is_an_error(tmp_path, damage, message):
+    tune(tmp_path)
+    path = tmp_path / JOURNAL
+    path.write_text("\n".join(damage(path.read_text().split("\n"))))
+    with pytest.raises(InputError, match=message):
+        read_study(tmp_path)
+
+
+def test_text_stays_text_in_a_spreadsheet_and_missing_metrics_stay_empty(tmp_path):
+    write_outputs(tune(tmp_path, Cluster(lambda launch: launch.trial == 2)), tmp_path)
+    header, *rows = [line.split(",") for line in (tmp_path / "trials.csv").read_text().splitlines()]
+    assert not [cell for row in rows for cell in row if cell.startswith(("=", "@"))]
+    assert rows[1][header.index("reason")] == "'@boom"
+    assert {row[header.index("ipc")] for row in rows} == {""}
