@@ -1,0 +1,1 @@
+"""The sparse Bayesian model behind gil++, the verdict's planning and `explain`."""

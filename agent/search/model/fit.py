@@ -1,0 +1,136 @@
+"""From runs to a posterior: the scale of scores, what the metrics and context add, and the sampling."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from agent.search.model.basis import Basis
+from agent.search.model.kernel import Draws, Evidence, remainder, shared
+from agent.search.model.posterior import Posterior
+from agent.search.model.sampler import Beliefs, Chains, reconsider_runs
+from agent.search.model.screen import screen
+from agent.search.options import Array
+from agent.search.runs import Indices, Runs
+
+USUAL_NOISE = 0.07
+LEAST_UNIT = 0.05
+MOST_SAMPLED, MOST_RUNS = 200, 1000
+"""Which options matter is sampled on so many runs, and the curves are then fitted to so many."""
+FEWEST_FOR_METRICS = 6
+METRIC_ODDS = 2.0
+METRIC_EFFECTS = 2
+CONTROL_ODDS = -1.5
+CONTEXT_ODDS = 1.0
+EARLIER_ODDS = 1.0
+
+
+@dataclass(frozen=True)
+class Effort:
+    chains: int
+    sweeps: int
+    kept: int
+
+
+QUICK = Effort(chains=8, sweeps=4, kept=2)
+THOROUGH = Effort(chains=16, sweeps=8, kept=4)
+
+
+def relative_scores(values: Array, sign: int) -> Array:
+    """Higher is better, and a difference of 0.02 is about 2%: logarithms, unless some value has none."""
+    if (values > 0).all():
+        return sign * np.log(values)
+    return sign * values / (np.ptp(values) or 1.0)
+
+
+def fit(
+    basis: Basis,
+    runs: Runs,
+    scores: Array,
+    rng: np.random.Generator,
+    effort: Effort = QUICK,
+    earlier: Posterior | None = None,
+) -> Posterior:
+    """`runs` holds no failures. `earlier` was fitted to other runs, which may or may not resemble these."""
+    cells = basis.cells(runs.points)
+    level = 0.0 if earlier is None else float(earlier.mean(runs.points).mean())
+    centre, unit = float(scores.mean()), max(float(scores.std()), LEAST_UNIT)
+
+    def forecast(points: Array) -> Array:
+        return np.zeros(len(points)) if earlier is None else (earlier.mean(points) - level) / unit
+
+    context = _context(runs)
+    option_odds, controls = _read_metrics(basis, cells, runs)
+    if earlier is not None:
+        option_odds += EARLIER_ODDS * earlier.chances**2
+    if len(runs) > MOST_SAMPLED:
+        chances = screen(basis, cells, scores[:, None], effects=min(len(basis), 12)).chances[0]
+        option_odds += 8 * chances**4
+    ages = np.nan_to_num(runs.column("context", "age_days"))
+    evidence = Evidence(
+        cells=cells,
+        scores=(scores - centre) / unit,
+        cut_off=runs.cut_off,
+        ages=ages - ages.min(),
+        forecast=forecast(runs.points),
+        nuisances=np.hstack([context, controls]),
+    )
+    nuisance_odds = np.repeat([CONTEXT_ODDS, CONTROL_ODDS], [context.shape[1], controls.shape[1]])
+    beliefs = Beliefs(option_odds, nuisance_odds, (USUAL_NOISE / unit) ** 2)
+    return Posterior(basis, *_sample(basis, evidence, beliefs, effort, rng), centre, unit, forecast)
+
+
+def _sample(
+    basis: Basis, evidence: Evidence, beliefs: Beliefs, effort: Effort, rng: np.random.Generator
+) -> tuple[Evidence, Draws]:
+    newest_first = np.lexsort((rng.random(len(evidence)), evidence.ages))
+    sampled = evidence[np.sort(newest_first[:MOST_SAMPLED])]
+    # More runs make each step dearer and the posterior narrower, so fewer chains will do.
+    count = max(2, round(effort.chains * min(1, 40 / len(evidence))))
+    chains = Chains(basis, sampled, beliefs, count, rng)
+    history = [chains.sweep() for _ in range(effort.sweeps)]
+    if len(evidence) <= MOST_SAMPLED:
+        return sampled, Draws.join(history[-effort.kept :])
+    evidence = evidence[np.sort(newest_first[:MOST_RUNS])]
+    scores = np.tile(evidence.scores, (count, 1))
+    draws = replace(history[-1], inflation=np.ones_like(scores), scores=scores)
+    covariance = shared(basis, draws, evidence) + remainder(draws, evidence)
+    return evidence, reconsider_runs(draws, evidence, covariance, rng, share=1.0)
+
+
+def _context(runs: Runs) -> Array:
+    """Standardised columns. Time scales with the input's size, so that is taken as a logarithm."""
+    columns = []
+    for name in sorted({name for run in runs.measurements for name in run.context} - {"age_days"}):
+        column = runs.column("context", name)
+        if name == "input_bytes":
+            column = np.log(np.maximum(column, 1))
+        known = column[~np.isnan(column)]
+        if len(known) and np.ptp(known) > 0.02:
+            columns.append(np.nan_to_num(column - known.mean()) / known.std())
+    return np.array(columns).reshape(-1, len(runs)).T
+
+
+def _read_metrics(basis: Basis, cells: Indices, runs: Runs) -> tuple[Array, Array]:
+    """Metrics are steadier than the objective, and help twice.
+
+    An option that moves a metric is likelier to matter. And the part of a metric that no option explains
+    tells how the run was disturbed, which may account for some of its noise.
+    """
+    metrics = runs.metrics() if len(runs) >= FEWEST_FOR_METRICS else {}
+    if not metrics:
+        return np.zeros(len(basis)), np.zeros((len(runs), 0))
+    found = screen(basis, cells, np.column_stack([*map(_normal_scores, metrics.values())]), METRIC_EFFECTS)
+    moved = found.chances.max(axis=0)
+    return METRIC_ODDS * (moved - moved.mean()), found.residuals / np.maximum(
+        found.residuals.std(axis=0), 1e-9
+    )
+
+
+def _normal_scores(column: Array) -> Array:
+    """Ranks on a normal scale, since counters have wild outliers."""
+    ordered = np.sort(column)
+    ranks = np.searchsorted(ordered, column, "left") + np.searchsorted(ordered, column, "right")
+    return np.asarray(ndtri(ranks / (2 * len(column))))

@@ -1,0 +1,100 @@
+"""All that gil++ believes after some runs: how fast, how safe, and whether within the limits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from agent.search.model.basis import Basis
+from agent.search.model.fit import Effort, fit, relative_scores
+from agent.search.model.hazard import Hazard
+from agent.search.model.posterior import Posterior
+from agent.search.options import Array
+from agent.search.problem import Problem
+from agent.search.runs import Runs, among
+
+FOCUS = 0.6
+SAFE_ENOUGH = 0.9
+
+
+def focused_scores(runs: Runs) -> Array:
+    """Relative scores with the slow end squeezed: how bad the bad runs are says little about the best."""
+    scores = relative_scores(runs.values, runs.sign)
+    return np.asarray(np.expm1(FOCUS * (scores - np.quantile(scores, 0.9))) / FOCUS)
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    problem: Problem
+    basis: Basis
+    runs: Runs
+    earlier: Posterior | None
+    effort: Effort
+    rng: np.random.Generator
+
+    @cached_property
+    def performance(self) -> Posterior:
+        measured = self.runs[~self.runs.failed]
+        return fit(self.basis, measured, focused_scores(measured), self.rng, self.effort, self.earlier)
+
+    @property
+    def relevance(self) -> Array:
+        """For each option, the chance that it matters to anything."""
+        models = [self.performance, *(model for model, _ in self._limits)]
+        return np.asarray(np.max([model.chances for model in models + [self.earlier] if model], axis=0))
+
+    def improvement(self, points: Array) -> Array:
+        """By how much each point is expected to beat the best run so far, if it keeps the limits."""
+        predicted = self.performance.predict(points)
+        spread = np.sqrt(predicted.variances)
+        lead = (predicted.means - self._incumbents[:, None]) / spread
+        expected = spread * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi))
+        return np.asarray(np.maximum(expected, 0).mean(axis=0) * self.compliance(points))
+
+    def safety(self, points: Array) -> Array:
+        """The chance of not crashing. Crashes in the prior count, unless these runs contradict them."""
+        return self._hazard.safety(points)
+
+    def compliance(self, points: Array) -> Array:
+        """The chance that a run keeps every limit."""
+        chance = np.ones(len(points))
+        for model, bound in self._limits:
+            predicted = model.predict(points)
+            chance *= ndtr((predicted.means - bound) / np.sqrt(predicted.variances + model.noise**2)).mean(
+                axis=0
+            )
+        return chance
+
+    def penalty(self, points: Array) -> Array:
+        """What a point's risks cost as a recommendation, in the units of a score."""
+        runs = self.runs
+        crash = np.where(among(points, runs.points[runs.finished]), 0, 1 - self.safety(points))
+        breach = np.maximum(SAFE_ENOUGH - self.compliance(points), 0)
+        return np.asarray(crash + 10 * breach + 100 * among(points, runs.points[runs.failed]))
+
+    @cached_property
+    def _incumbents(self) -> Array:
+        runs = self.runs[~self.runs.failed]
+        means = self.performance.predict(runs.points).means
+        kept = ~runs.exceeds(self.problem.limits)
+        return np.asarray(means[:, kept].max(axis=1) if kept.any() else means.min(axis=1))
+
+    @cached_property
+    def _hazard(self) -> Hazard:
+        prior = self.problem.prior
+        return Hazard(self.problem.space, prior + self.runs if prior.failed.any() else self.runs)
+
+    @cached_property
+    def _limits(self) -> list[tuple[Posterior, float]]:
+        """A model of each bounded outcome, and the bound as one of its scores."""
+        models = []
+        for name, bound in self.problem.limits.items():
+            reported = self.runs[~self.runs.failed & ~np.isnan(self.runs.column("outcomes", name))]
+            if len(reported):
+                values = [*reported.column("outcomes", name), bound]
+                scores = relative_scores(np.array(values), -1)
+                models.append((fit(self.basis, reported, scores[:-1], self.rng, self.effort), scores[-1]))
+        return models

@@ -1,0 +1,123 @@
+"""Predictions from the fitted model: one Gaussian process per draw, in the units of the scores given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent.search.model.basis import Basis
+from agent.search.model.kernel import (
+    FORECAST_SPREAD,
+    Draws,
+    Evidence,
+    effects,
+    remainder,
+    shared,
+    unexplained,
+)
+from agent.search.options import Array
+from agent.search.runs import Indices
+
+Forecast = Callable[[Array], Array]
+BATCH = 2_000_000
+"""The most kernel entries held at once."""
+
+
+@dataclass(frozen=True, eq=False)
+class Normals:
+    """An even mixture of normal distributions for each of several quantities. Rows are draws."""
+
+    means: Array
+    variances: Array
+
+    @property
+    def mean(self) -> Array:
+        return np.asarray(self.means.mean(axis=0))
+
+    @property
+    def spread(self) -> Array:
+        return np.asarray(np.sqrt(self.means.var(axis=0) + self.variances.mean(axis=0)))
+
+
+class Posterior:
+    def __init__(
+        self, basis: Basis, evidence: Evidence, draws: Draws, centre: float, unit: float, forecast: Forecast
+    ) -> None:
+        """A score is `centre + unit * standardised score`, and `forecast` is standardised."""
+        self.basis, self.evidence, self.draws = basis, evidence, draws
+        self._centre, self._unit, self._forecast = centre, unit, forecast
+        self._precision = np.linalg.inv(shared(basis, draws, evidence) + remainder(draws, evidence))
+        self._weights = self._precision @ unexplained(draws, evidence)[..., None]
+
+    @property
+    def chances(self) -> Array:
+        """For each option, the share of draws in which it has an effect of its own."""
+        return np.asarray((self.draws.scales > 0).mean(axis=0))
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation between runs of one configuration, outliers aside."""
+        return self._unit * float(np.sqrt(np.median(self.draws.noise)))
+
+    @property
+    def held_out_errors(self) -> Array:
+        """Each run's score less what the other runs predict for it."""
+        errors = self._weights[..., 0] / self._precision.diagonal(axis1=1, axis2=2)
+        return np.asarray(self._unit * errors.mean(axis=0))
+
+    def mean(self, points: Array) -> Array:
+        means = [self._means(*self._locate(batch)[1:]).mean(axis=0) for batch in self._batches(points)]
+        return self._centre + self._unit * np.concatenate(means)
+
+    def predict(self, points: Array) -> Normals:
+        """Expected scores, free of noise."""
+        means, variances = zip(*map(self._predict, self._batches(points)), strict=True)
+        return Normals(self._centre + self._unit * np.hstack(means), self._unit**2 * np.hstack(variances))
+
+    def contrast(self, points: Array, weights: Array) -> Normals:
+        """Weighted sums of the points' expected scores. Each row of `weights` adds up to zero."""
+        cells, forecast, cross = self._locate(points)
+        prior = effects(self.basis, self.draws, cells, cells) + self._leeway(forecast, forecast)
+        combined = weights @ cross
+        variances = ((weights @ prior) * weights).sum(axis=2) - self._learned(combined)
+        means = self._means(forecast, cross) @ weights.T
+        return Normals(self._unit * means, self._unit**2 * np.maximum(variances, 1e-12))
+
+    def gain(self, points: Array, reference: Array) -> Normals:
+        """How much better than `reference` each point is."""
+        weights = np.column_stack([np.eye(len(points)), -np.ones(len(points))])
+        return self.contrast(np.vstack([points, reference]), weights)
+
+    def _predict(self, points: Array) -> tuple[Array, Array]:
+        cells, forecast, cross = self._locate(points)
+        draws = self.draws
+        own = np.column_stack([self.basis.variance(option, cells) for option in range(len(self.basis))])
+        factors = 1 + (draws.scales * draws.mixing[:, None])[:, None, :] * own
+        prior = factors.prod(axis=2) / draws.mixing[:, None]
+        prior += draws.trust[:, None] * (FORECAST_SPREAD * forecast) ** 2
+        return self._means(forecast, cross), np.maximum(prior - self._learned(cross), 1e-12)
+
+    def _locate(self, points: Array) -> tuple[Indices, Array, Array]:
+        """The points' cells, their forecast, and their covariance with the runs."""
+        evidence, cells, forecast = self.evidence, self.basis.cells(points), self._forecast(points)
+        cross = effects(self.basis, self.draws, cells, evidence.cells)
+        if evidence.ages.any():
+            cross *= np.exp(-self.draws.forgetting[:, None, None] * evidence.ages)
+        if forecast.any():
+            cross += self._leeway(forecast, evidence.forecast)
+        return cells, forecast, cross
+
+    def _leeway(self, a: Array, b: Array) -> Array:
+        return self.draws.trust[:, None, None] * FORECAST_SPREAD**2 * np.outer(a, b)
+
+    def _means(self, forecast: Array, cross: Array) -> Array:
+        return np.asarray((cross @ self._weights)[..., 0] + self.draws.trust[:, None] * forecast)
+
+    def _learned(self, cross: Array) -> Array:
+        return np.asarray(np.einsum("dpr,dpr->dp", cross @ self._precision, cross))
+
+    def _batches(self, points: Array) -> list[Array]:
+        size = max(1, BATCH // self._weights.size)
+        return [points[start : start + size] for start in range(0, len(points), size)]

@@ -1,0 +1,176 @@
+"""Draws the model's unknowns by Metropolis-Hastings, with f integrated out.
+
+Several short chains advance together as one array, and start afresh at every fit, so that a fit
+depends on the runs alone.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, log_ndtr, ndtri_exp
+
+from agent.search.model.basis import Basis
+from agent.search.model.kernel import Draws, Evidence, remainder, shared, unexplained
+from agent.search.options import Array
+from agent.search.runs import Mask
+
+SCALES = (0.02, 1.5)
+MIXINGS = (0.03, 2.0)
+FORGETTING = (1 / 100, 1 / 3)
+ACTIVE, IDLE_PER_OPTION = 2.0, 0.33
+"""The share of options that matter is Beta(ACTIVE, IDLE_PER_OPTION * options): few, unless shown otherwise."""
+NOISE_DOUBT = 2.0
+LEAST_NOISE = 1e-4
+OUTLIER_INFLATION = 16.0
+SLOW_OUTLIERS, FAST_OUTLIERS = 0.1, 0.02
+"""Interference slows a run far more often than luck speeds one up."""
+TRUST = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    """What is expected before the scores are seen."""
+
+    option_odds: Array
+    """Logarithms of how much likelier than usual each option is to matter."""
+    nuisance_odds: Array
+    noise: float
+
+
+class Chains:
+    def __init__(
+        self, basis: Basis, evidence: Evidence, beliefs: Beliefs, count: int, rng: np.random.Generator
+    ) -> None:
+        self.basis, self.evidence, self.beliefs, self.count, self.rng = basis, evidence, beliefs, count, rng
+        self._kernels = [basis.kernel(j, evidence.cells, evidence.cells) for j in range(len(basis))]
+        self._bordered = np.full((count, len(evidence) + 1, len(evidence) + 1), 1e30)
+        usual = np.log(ACTIVE / (IDLE_PER_OPTION * len(basis)))
+        self.draws = Draws(
+            scales=self._between(SCALES, len(basis)) * self._flip(usual + beliefs.option_odds) / 3,
+            mixing=self._between(MIXINGS),
+            noise=np.full(count, np.clip(beliefs.noise, 0.05, 0.5)),
+            nuisance_scales=self._between(SCALES, len(beliefs.nuisance_odds))
+            * self._flip(beliefs.nuisance_odds),
+            trust=1.0 * (rng.random(count) < TRUST),
+            forgetting=self._between(FORGETTING),
+            inflation=np.ones((count, len(evidence))),
+            scores=np.tile(evidence.scores, (count, 1)),
+        )
+        self._shared = shared(basis, self.draws, evidence)
+        self._restart_likelihood()
+
+    def sweep(self) -> Draws:
+        """Update every unknown once."""
+        self._update_options()
+        self._update_shape()
+        self._update_remainder()
+        self.draws = reconsider_runs(self.draws, self.evidence, self._shared + self._rest, self.rng, 0.5)
+        self._restart_likelihood()
+        return self.draws
+
+    def _restart_likelihood(self) -> None:
+        self._rest = remainder(self.draws, self.evidence)
+        self._current = self._likelihood(self._shared, self._rest, unexplained(self.draws, self.evidence))
+
+    def _update_options(self) -> None:
+        """One option's factor is divided out of the product and another multiplied in."""
+        scales, mixing, options = self.draws.scales.copy(), self.draws.mixing, len(self.basis)
+        active = (scales > 0).sum(axis=1)
+        share = self.rng.beta(ACTIVE + active, IDLE_PER_OPTION * options + options - active)
+        share = np.clip(share, 1e-6, 1 - 1e-6)
+        proposed, odds = self._jumps(scales, np.log(share / (1 - share))[:, None] + self.beliefs.option_odds)
+        old, new = (scales.T * mixing)[..., None, None], (proposed.T * mixing)[..., None, None]
+        target = unexplained(self.draws, self.evidence)
+        for option in self.rng.permutation(options):
+            kernel = self._kernels[option]
+            trial = self._shared * (1 + new[option] * kernel) / (1 + old[option] * kernel)
+            accepted = self._accept(self._likelihood(trial, self._rest, target), odds[:, option])
+            if accepted.any():
+                self._shared[accepted] = trial[accepted]
+                scales[accepted, option] = proposed[accepted, option]
+        self.draws = replace(self.draws, scales=scales)
+
+    def _update_shape(self) -> None:
+        trials = [{"mixing": self._between(MIXINGS)}]
+        if self.evidence.ages.any():
+            trials.append({"forgetting": self._between(FORGETTING)})
+        for change in trials:
+            trial = replace(self.draws, **change)
+            covariance = shared(self.basis, trial, self.evidence)
+            accepted = self._accept(
+                self._likelihood(covariance, self._rest, unexplained(trial, self.evidence)), 0
+            )
+            self._shared[accepted] = covariance[accepted]
+            self.draws = self.draws.where(accepted, trial)
+
+    def _update_remainder(self) -> None:
+        proposed, odds = self._jumps(self.draws.nuisance_scales, self.beliefs.nuisance_odds)
+        for column in range(proposed.shape[1]):
+            scales = self.draws.nuisance_scales.copy()
+            scales[:, column] = proposed[:, column]
+            self._try(replace(self.draws, nuisance_scales=scales), odds[:, column])
+        if self.evidence.forecast.any():
+            trust = 1 - self.draws.trust
+            self._try(replace(self.draws, trust=trust), (2 * trust - 1) * np.log(TRUST / (1 - TRUST)))
+        for stride in (1.5, 0.6):
+            noise = np.maximum(self.draws.noise * self.rng.lognormal(0, stride, self.count), LEAST_NOISE)
+            surprise = np.log(np.stack([self.draws.noise, noise]) / self.beliefs.noise) / NOISE_DOUBT
+            self._try(replace(self.draws, noise=noise), (surprise[0] ** 2 - surprise[1] ** 2) / 2)
+
+    def _try(self, trial: Draws, odds: Array) -> None:
+        rest = remainder(trial, self.evidence)
+        accepted = self._accept(self._likelihood(self._shared, rest, unexplained(trial, self.evidence)), odds)
+        self._rest[accepted] = rest[accepted]
+        self.draws = self.draws.where(accepted, trial)
+
+    def _jumps(self, scales: Array, prior_odds: Array) -> tuple[Array, Array]:
+        """A zero scale tries a fresh value; any other tries zero or a fresh value, with even chances."""
+        active = scales > 0
+        dropped = active & (self.rng.random(scales.shape) < 0.5)
+        odds = (prior_odds + np.log(0.5)) * (1.0 * ~active - dropped)
+        return self._between(SCALES, scales.shape[1]) * ~dropped, odds
+
+    def _likelihood(self, shared: Array, rest: Array, target: Array) -> Array:
+        """With the scores as a border, one Cholesky factor gives both the determinant and the misfit."""
+        np.add(shared, rest, out=self._bordered[:, :-1, :-1])
+        self._bordered[:, -1, :-1] = target
+        factor = np.linalg.cholesky(self._bordered)
+        terms = np.log(factor.diagonal(axis1=1, axis2=2)[:, :-1]) + 0.5 * factor[:, -1, :-1] ** 2
+        likelihood: Array = -terms.sum(axis=1)
+        return likelihood
+
+    def _accept(self, likelihood: Array, odds: Array | float) -> Mask:
+        accepted = likelihood + odds + self.rng.standard_exponential(self.count) > self._current
+        self._current = np.where(accepted, likelihood, self._current)
+        return accepted
+
+    def _between(self, bounds: tuple[float, float], *shape: int) -> Array:
+        return bounds[0] * (bounds[1] / bounds[0]) ** self.rng.random((self.count, *shape))
+
+    def _flip(self, odds: Array) -> Mask:
+        return np.asarray(self.rng.random((self.count, len(odds))) < expit(odds))
+
+
+def reconsider_runs(
+    draws: Draws, evidence: Evidence, covariance: Array, rng: np.random.Generator, share: float
+) -> Draws:
+    """Judge a share of the runs by what the others predict: an outlier? If cut off, how slow in truth?"""
+    precision = np.linalg.inv(covariance)
+    variance = 1 / precision.diagonal(axis1=1, axis2=2)
+    error = (precision @ unexplained(draws, evidence)[..., None])[..., 0] * variance
+    noise = draws.noise[:, None]
+    usual = np.maximum(variance - noise * draws.inflation, 0) + noise
+    wide = usual + noise * (OUTLIER_INFLATION - 1)
+    prior = np.where(error < 0, SLOW_OUTLIERS, FAST_OUTLIERS) * ~evidence.cut_off
+    ratio = np.sqrt(usual / wide) * np.exp(np.minimum(error**2 * (1 / usual - 1 / wide) / 2, 50))
+    outlier = rng.random(error.shape) < prior * ratio / (prior * ratio + 1 - prior)
+    chosen = rng.random(error.shape) < share
+    inflation = np.where(chosen, np.where(outlier, OUTLIER_INFLATION, 1.0), draws.inflation)
+    if not evidence.cut_off.any():
+        return replace(draws, inflation=inflation)
+    expected, spread = draws.scores - error, np.sqrt(variance)
+    below = log_ndtr((evidence.scores - expected) / spread) - rng.standard_exponential(error.shape)
+    imagined = np.where(evidence.cut_off & chosen, expected + spread * ndtri_exp(below), draws.scores)
+    return replace(draws, inflation=inflation, scores=imagined)
