@@ -1,5 +1,16 @@
 """Failures that are not the configuration's fault. A bad configuration is an `Outcome`, never raised."""
 
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that would fail or be missing, found without spending a run."""
+
+    what: str
+    fix: str
+    fatal: bool = True
+
 
 class WorkloadError(ValueError):
     """The workload is described wrongly. The message gives the place and the fix."""
@@ -7,3 +18,11 @@ class WorkloadError(ValueError):
 
 class TargetError(RuntimeError):
     """The target is broken or refuses us. The message gives the cause and the fix."""
+
+
+class SetupError(TargetError):
+    """A broken target that `Workload.problems` can list."""
+
+    def __init__(self, what: str, fix: str) -> None:
+        super().__init__(f"{what} {fix}")
+        self.problem = Problem(what, fix)

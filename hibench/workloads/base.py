@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from shlex import quote
 from typing import Literal
 
-from hibench.hosts.base import Host
+from hibench.errors import Problem as Problem
+from hibench.hosts import Host, Job
 
 Status = Literal["ok", "failed", "timeout"]
 
@@ -22,6 +25,10 @@ class Target:
     master: str | None = None
     spark_home: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+
+    def enter(self, base_dir: Path | None) -> str:
+        """A script's first line. Users' commands run in `base_dir` here, and elsewhere in their home."""
+        return f"cd {quote(str(base_dir.absolute()))} || exit\n" if base_dir and self.host.is_local else ""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,9 @@ class Request:
     wrapper: tuple[str, ...] = ()
     """A command that runs the job as its child, such as `perf stat ... --`."""
 
+    def filled_settings(self) -> dict[str, str]:
+        return {option: fill(value, self.trial, self.date) for option, value in self.settings.items()}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -57,15 +67,6 @@ class Outcome:
     """Bytes per second, where the workload reports its own."""
     queue_seconds: float | None = None
     warnings: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Something that would fail or be missing, found without spending a run."""
-
-    what: str
-    fix: str
-    fatal: bool = True
 
 
 class Workload(ABC):
@@ -92,10 +93,16 @@ class Workload(ABC):
         However this ends, Ctrl-C included, nothing of the run is left on the host or the cluster.
         """
 
-    @abstractmethod
     def stop(self, run_id: str) -> None:
         """End whatever is left of a run that an earlier process started."""
+        Job(self.target.host, self.target.folder, run_id).remove()
 
     def command_line(self, settings: Mapping[str, str]) -> str | None:
         """The user's own command with `settings` in place, where they gave one. Not yet redacted."""
         return None
+
+
+def fill(text: str, trial: int, date: str) -> str:
+    """Puts `{trial}` and `{date}` in. Other braces, the shell's `${date}` included, are the user's own."""
+    values = {"trial": str(trial), "date": date}
+    return re.sub(r"(?<!\$)\{(trial|date)\}", lambda match: values[match[1]], text)

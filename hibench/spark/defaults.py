@@ -1,0 +1,45 @@
+"""What a job is given before its command line is read: the environment, then its properties files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from hibench.errors import Problem
+from hibench.spark.installation import Installation
+from hibench.spark.properties import parse_properties
+
+_AS_TODAY = "The baseline is what Spark reads today."
+
+
+@dataclass(frozen=True)
+class Defaults:
+    installation: Installation
+    files: Mapping[str, str]
+    """Each file's text by its path, weakest first. Like Spark, we take it for UTF-8."""
+
+    def settings(self) -> dict[str, str]:
+        settings = {"spark.master": "local[*]", **self.installation.fallbacks()}
+        for text in self.files.values():
+            settings |= {key: value for key, value in parse_properties(text).items() if _is_option(key)}
+        return settings
+
+    def problems(self) -> list[Problem]:
+        """Lines that Spark passes over, so that the job runs without what its owner meant to set."""
+        return [Problem(*each, fatal=False) for file in self.files.items() for each in _misreadings(*file)]
+
+
+def _is_option(key: str) -> bool:
+    return key.startswith("spark.") and key != "spark."
+
+
+def _misreadings(path: str, text: str) -> Iterator[tuple[str, str]]:
+    if "\0" in text or text.startswith("\ufeffspark."):
+        what = f"Spark drops settings from {path}, since it is saved as UTF-16 or with a byte order mark."
+        yield what, f"Save it as plain UTF-8. {_AS_TODAY}"
+        return
+    for key in parse_properties(text):
+        # Only what looks meant for Spark is shown: any other line may be part of a secret.
+        if "spark." in key.lower() and (not _is_option(key) or "\xa0" in key):
+            what = f"Spark ignores the line that starts with {key.split()[0]!r} in {path}."
+            yield what, f"Write it as `spark.some.option value`, with a plain space. {_AS_TODAY}"

@@ -1,0 +1,82 @@
+"""Why a job failed, in one line from its output."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+
+_EXCEPTION = r"(?:[a-z]\w*\.)+[A-Z][\w$]*(?:Exception|Error)\b(?::.*)?"
+
+# These explain whatever follows them: a JVM short of memory goes on to fail in many other ways.
+_FIRST_CAUSES = [
+    (r"(?:java\.lang\.|org\.apache\.spark\.memory\.Spark)OutOfMemoryError: .*", "Out of memory: {}"),
+    (r"Container killed by YARN for exceeding.*|running beyond \w+ memory limits.*", "Out of memory: {}"),
+    (r"\bOOMKilled\b", "Out of memory: Kubernetes ended a container ({})"),
+    (r"(?:exited with code|exit code|[Ee]xit status:) 52\b", "Out of memory: an executor ended ({})"),
+    (r"^(?:Unrecognized (?:VM )?option|Invalid (?:maximum|initial) heap size).*", "{}"),
+    (r"^Error occurred during initialization of \w+(?: layer)?\n.*", "{}"),
+]
+
+# What is printed only when the work was not done, whatever the exit code says.
+_FAILED = re.compile(
+    r'^Exception in thread "main" .*'
+    r"|Task \d+ in stage \S+ failed \d+ times; aborting job"
+    r"|final status: (?:FAILED|KILLED)"
+    r"|State of (?:driver )?driver-\S+ is (?:FAILED|KILLED|ERROR)"
+    r"|phase: Failed",
+    re.MULTILINE,
+)
+_CHAIN = re.compile(
+    r'^Exception in thread "main" |User class threw exception: |Py4JJavaError: ', re.MULTILINE
+)
+_LOG_LINE = re.compile(r"^\W*\d[\d/-]{7,9}[ T]\d\d:\d\d:\d\d", re.MULTILINE)
+_CHATTER = re.compile(r"\b(?:INFO|WARN|WARNING|DEBUG)\b|^\s+at |^\s+\.\.\. \d+ more|^Picked up |^\s*$")
+
+
+def failed_quietly(log: str) -> bool:
+    return _FAILED.search(log) is not None
+
+
+def root_cause(log: str) -> str:
+    """Empty if the output gives no cause."""
+    cause = _first_cause(log) or _python_error(log) or _jvm_error(log) or _last_words(log)
+    # Cut between words only, since half a secret could not be redacted.
+    return textwrap.shorten(cause[:4000], 400, placeholder=" ...", break_on_hyphens=False)
+
+
+def _first_cause(log: str) -> str:
+    found = ((re.search(pattern, log, re.MULTILINE), wording) for pattern, wording in _FIRST_CAUSES)
+    return next((wording.format(match[0]) for match, wording in found if match), "")
+
+
+def _python_error(log: str) -> str:
+    """The line that closes the last traceback, unless it only stands for an error in the JVM."""
+    before, header, after = log.rpartition("Traceback (most recent call last):\n")
+    if not header:
+        return ""
+    margin = re.findall(r"^ *", before.rpartition("\n")[2])[0]
+    lines = (line for line in after.splitlines() if line.strip())
+    closing = next((line for line in lines if not line.startswith(margin + " ")), "")
+    return "" if "Py4JJavaError" in closing else closing.replace("pyspark.errors.exceptions.captured.", "")
+
+
+def _jvm_error(log: str) -> str:
+    """The deepest cause of the exception that ended the driver."""
+    starts = [match.end() for match in _CHAIN.finditer(log)]
+    chain = _LOG_LINE.split(log[starts[-1] :], maxsplit=1)[0] if starts else ""
+    if causes := re.findall(rf"^\s*Caused by: ({_EXCEPTION})", chain, re.MULTILINE):
+        return str(causes[-1])
+    # On YARN the exception says only that the application failed, and the diagnostics say why.
+    diagnostics = re.findall(r"diagnostics(?: message)?: (?!N/A)(.+)", log)
+    if diagnostics and "finished with failed status" in chain:
+        return str(diagnostics[-1])
+    first = re.search(rf"^(?:: )?({_EXCEPTION})", chain, re.MULTILINE)
+    return first[1] if first else ""
+
+
+def _last_words(log: str) -> str:
+    if aborted := re.search(r"Job aborted due to stage failure: .*", log) or _FAILED.search(log):
+        return aborted[0]
+    lines = (line for line in reversed(log.splitlines()) if not _CHATTER.search(line))
+    refusal = re.search(r"^Error: .*", log, re.MULTILINE)
+    return refusal[0] if refusal else next(lines, "")

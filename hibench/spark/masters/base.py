@@ -1,0 +1,133 @@
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from shlex import quote
+from typing import Any, ClassVar, Literal
+
+from hibench.errors import Problem
+from hibench.spark.arguments import Language
+from hibench.spark.installation import Installation
+
+Settings = Mapping[str, str]
+MIB = 1024**2
+CONNECT_SECONDS = 10
+
+# A machine that is off never answers, and the `timeout` program is not everywhere.
+_CONNECT = f"""
+sleep {CONNECT_SECONDS} & timer=$!
+(trap 'kill $timer' EXIT; : 3<>"/dev/tcp/$1/$2") & attempt=$!
+wait $timer && kill -s KILL $attempt
+wait $attempt
+"""
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a master has when it is idle. Unknown is None."""
+
+    kind: Literal["local", "standalone", "yarn", "kubernetes"]
+    cores: int | None = None
+    memory_bytes: int | None = None
+    executor_cores: int | None = None
+    executor_memory_bytes: int | None = None
+    """The largest `spark.executor.memory` that can be granted, with room for the usual overhead."""
+    workers: tuple[str, ...] = ()
+
+
+class Master(ABC):
+    """Around a run, the order is `check`, `refusal`, `marks`, `hopeless` while it runs, `succeeded`."""
+
+    urls: ClassVar[re.Pattern[str]]
+
+    def __init__(self, url: str, installation: Installation) -> None:
+        self.url = url
+        self.installation = installation
+
+    @abstractmethod
+    def resources(self) -> Resources: ...
+
+    @abstractmethod
+    def check(self, log: str = "") -> None:
+        """Raises `SetupError` if the master is down. `log` is the output of a run that has just failed."""
+
+    @abstractmethod
+    def problems(self, settings: Settings, language: Language) -> list[Problem]: ...
+
+    @property
+    def is_on_host(self) -> bool:
+        """Whether executors run on the machine that submits."""
+        return False
+
+    def refusal(self, settings: Settings) -> str | None:
+        """Why Spark would wait for ever with these settings."""
+        return None
+
+    def marks(self, run_id: str, settings: Settings) -> dict[str, str]:
+        """Settings that tell our application from all others, and make spark-submit wait for its end."""
+        return {}
+
+    def kill_script(self, run_id: str, settings: Settings, log_file: str) -> str:
+        """Ends the application once spark-submit has gone. Empty where it ends with its driver."""
+        return ""
+
+    def hopeless(self, settings: Settings, log: str) -> str | None:
+        """Why a running job will never get going."""
+        return None
+
+    def succeeded(self, settings: Settings) -> None:  # noqa: B027
+        """Notes that a run with these settings got its executors."""
+
+    def queue_seconds(self, log: str) -> float | None:
+        return None
+
+    def _listens(self, addresses: Iterable[str]) -> bool:
+        """Whether any HOST:PORT takes a connection from the host. Spark needs bash, which can tell."""
+        script = quote(_CONNECT)
+        for name, _, port in (address.rpartition(":") for address in addresses):
+            done = self.installation.host.run(
+                f"bash -c {script} bash {quote(name.strip('[]'))} {quote(port)}"
+            )
+            if done.exit_code == 0:
+                return True
+        return False
+
+    def _get_json(self, url: str) -> dict[str, Any]:
+        """A status page as the host sees it. Empty if there is none to be had."""
+        curl = f"curl -fsSL --noproxy '*' --negotiate -u : --max-time {CONNECT_SECONDS} {quote(url)}"
+        return self._json_from(curl)
+
+    def _json_from(self, script: str) -> dict[str, Any]:
+        try:
+            document = json.loads(self.installation.run(script).stdout)
+        except ValueError:
+            return {}
+        return document if isinstance(document, dict) else {}
+
+
+def in_cluster(settings: Settings) -> bool:
+    """Whether the driver runs in the cluster, and so outlives spark-submit."""
+    return settings.get("spark.submit.deployMode") == "cluster"
+
+
+def heap_within(container_bytes: int) -> int:
+    """The largest heap that leaves Spark's default overhead: a tenth of it, and at least 384 MiB."""
+    return min(int(container_bytes / 1.1), container_bytes - 384 * MIB) // MIB * MIB
+
+
+def seconds_between(log: str, first: str, second: str) -> float | None:
+    """The time from the first line that matches `first` to the next that matches `second`."""
+    start = re.search(first, log)
+    end = start and re.compile(second).search(log, start.end())
+    if not start or not end:
+        return None
+    began, ended = (_time_of_line(log, match.start()) for match in (start, end))
+    return None if began is None or ended is None else float((ended - began) % 86400)
+
+
+def _time_of_line(log: str, position: int) -> int | None:
+    clock = re.search(r"(\d\d):(\d\d):(\d\d)", log[log.rfind("\n", 0, position) + 1 : position])
+    return int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3]) if clock else None

@@ -1,0 +1,94 @@
+"""Kubernetes. The pods of a run carry its id as a label, and its driver's pod has a name made from it."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import shlex
+
+from hibench.errors import Problem, SetupError
+from hibench.spark.arguments import Language
+from hibench.spark.masters.base import Master, Resources, Settings, heap_within, in_cluster, seconds_between
+
+_LABEL = "sparktune-run"
+_BROKEN = re.compile(
+    r"KubernetesClientException.*?(Unauthorized|Connection refused|UnknownHostException|SSLHandshakeException"
+    r'|connection timed out|User "[^"]*" cannot \w+ resource "\w+")',
+    re.DOTALL,
+)
+_UNITS = {"": 1, "m": 0.001, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12} | {
+    f"{letter}i": 1024**power for power, letter in enumerate("KMGT", 1)
+}
+
+
+class Kubernetes(Master):
+    urls = re.compile(r"k8s://\S+")
+
+    def resources(self) -> Resources:
+        nodes = self._json_from(f"{self._kubectl({})} get nodes -o json").get("items", [])
+        room = [node["status"]["allocatable"] for node in nodes if not node["spec"].get("unschedulable")]
+        sizes = [(_quantity(each["memory"]), _quantity(each["cpu"])) for each in room]
+        if not sizes:
+            return Resources("kubernetes")
+        (memory, cores), totals = max(sizes), [sum(column) for column in zip(*sizes, strict=True)]
+        return Resources("kubernetes", totals[1], totals[0], cores, heap_within(memory))
+
+    def check(self, log: str = "") -> None:
+        # The API server may lie behind a proxy, so only Spark's own client can tell.
+        if "KubernetesClientException" in log and (
+            broken := _BROKEN.match(log, log.index("KubernetesClientEx"))
+        ):
+            what = f"Kubernetes at {self.url} is out of reach or refuses us: {broken[1]}."
+            raise SetupError(what, "Check the address, and the credentials in KUBECONFIG.")
+
+    def problems(self, settings: Settings, language: Language) -> list[Problem]:
+        if any(
+            re.fullmatch(r"spark\.kubernetes\..*(container\.image|podTemplateFile)", key) for key in settings
+        ):
+            return []
+        fix = "Set spark.kubernetes.container.image in spark-defaults.conf, with --conf, or under `fixed`."
+        return [Problem("Spark on Kubernetes needs an image, and the job names none.", fix, fatal=False)]
+
+    def marks(self, run_id: str, settings: Settings) -> dict[str, str]:
+        marks = {f"spark.kubernetes.{role}.label.{_LABEL}": _name(run_id) for role in ("driver", "executor")}
+        if in_cluster(settings):
+            marks["spark.kubernetes.driver.pod.name"] = _name(run_id)
+            marks["spark.kubernetes.submission.waitAppCompletion"] = "true"
+        return marks
+
+    def kill_script(self, run_id: str, settings: Settings, log_file: str) -> str:
+        if not in_cluster(settings):
+            # A driver that is given no time to stop leaves its executors' pods behind.
+            return f"{self._kubectl(settings)} delete pods --wait=false -l {_LABEL}={_name(run_id)}"
+        access = [f"--conf={key}={value}" for key, value in settings.items() if _gives_access(key)]
+        pod = f"{settings.get('spark.kubernetes.namespace', 'default')}:{_name(run_id)}"
+        return shlex.join([self.installation.submit, "--master", self.url, *access, "--kill", pod])
+
+    def queue_seconds(self, log: str) -> float | None:
+        return seconds_between(log, r"\(phase: Pending\)", r"\(phase: (?!Pending)")
+
+    def _kubectl(self, settings: Settings) -> str:
+        server = self.url.removeprefix("k8s://")
+        words = [
+            "kubectl",
+            "--request-timeout=10s",
+            "--server",
+            server if "://" in server else f"https://{server}",
+        ]
+        if context := settings.get("spark.kubernetes.context"):
+            words += ["--context", context]
+        return shlex.join([*words, "--namespace", settings.get("spark.kubernetes.namespace", "default")])
+
+
+def _name(run_id: str) -> str:
+    """Valid as a label and as a pod's name, which a run's id may not be."""
+    return f"sparktune-{hashlib.sha256(run_id.encode()).hexdigest()[:20]}"
+
+
+def _gives_access(option: str) -> bool:
+    return option.startswith(("spark.kubernetes.authenticate.submission.", "spark.kubernetes.context"))
+
+
+def _quantity(text: str) -> int:
+    number = text.rstrip("mkKMGTi")
+    return int(float(number) * _UNITS[text.removeprefix(number)])

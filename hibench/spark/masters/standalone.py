@@ -1,0 +1,144 @@
+"""Spark's own cluster manager. It keeps an application waiting for ever if no worker is large enough."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from shlex import quote
+
+from hibench.errors import Problem, SetupError
+from hibench.spark.arguments import Language
+from hibench.spark.installation import Installation
+from hibench.spark.masters.base import MIB, Master, Resources, Settings, in_cluster, seconds_between
+
+_STARVED = "Initial job has not accepted any resources"
+_STARVED_EVERY_SECONDS = 15
+_PORT_FIX = "Give the port of its web page: target: {env: {SPARK_MASTER_WEBUI_PORT: PORT}}. That needs curl."
+
+
+@dataclass(frozen=True)
+class _Size:
+    cores: int
+    mib: int
+
+    @classmethod
+    def asked(cls, settings: Settings, role: str) -> _Size:
+        """Values that Spark would reject count as small, so that Spark gets to say what is wrong."""
+        cores = settings.get(f"spark.{role}.cores", "1")
+        memory = re.fullmatch(r"(\d+)([kmgt]?)b?", settings.get(f"spark.{role}.memory", "1g").lower())
+        mib = int(memory[1]) * 1024 ** "kmgt".index(memory[2] or "m") // 1024 if memory else 0
+        return cls(int(cores) if cores.isdigit() else 1, mib)
+
+    def holds(self, other: _Size) -> bool:
+        return self.cores >= other.cores and self.mib >= other.mib
+
+    def __str__(self) -> str:
+        return f"{self.mib}m of memory and {self.cores} core{'s' * (self.cores != 1)}"
+
+
+class Standalone(Master):
+    urls = re.compile(r"spark://[^,\s]+:\d+(,[^,\s]+:\d+)*")
+
+    def __init__(self, url: str, installation: Installation) -> None:
+        super().__init__(url, installation)
+        self._addresses = url.removeprefix("spark://").split(",")
+        self._workers: list[tuple[str, _Size]] | None = None
+        self._granted: set[_Size] = set()
+        self._refused: set[_Size] = set()
+
+    @property
+    def is_on_host(self) -> bool:
+        return all(re.match(r"127\.|localhost:|\[::1\]", address) for address in self._addresses)
+
+    def resources(self) -> Resources:
+        self.check()
+        if not self._workers:
+            return Resources("standalone")
+        sizes = [size for _, size in self._workers]
+        largest = max(sizes, key=lambda size: (size.mib, size.cores))
+        cores, mib = sum(size.cores for size in sizes), sum(size.mib for size in sizes)
+        names = tuple(dict.fromkeys(name for name, _ in self._workers))
+        return Resources("standalone", cores, mib * MIB, largest.cores, largest.mib * MIB, names)
+
+    def check(self, log: str = "") -> None:
+        if not self._listens(self._addresses):
+            what = f"The master {self.url} cannot be reached from {self.installation.host.name}."
+            raise SetupError(what, "Start it, or correct its address.")
+        self._workers = self._live_workers()
+        if self._workers == []:
+            raise SetupError(f"The master {self.url} has no live worker.", "Start its workers.")
+
+    def problems(self, settings: Settings, language: Language) -> list[Problem]:
+        found = []
+        if self._workers is None:
+            found.append(Problem("The master's workers and their sizes are unknown.", _PORT_FIX, fatal=False))
+        if in_cluster(settings) and language != "jvm":
+            what = "A standalone master runs only Java and Scala jobs in cluster mode."
+            found.append(Problem(what, "Use --deploy-mode client."))
+        if in_cluster(settings) and (self.installation.version or (3, 1)) < (3, 1):
+            what = "Before Spark 3.1, spark-submit cannot wait for a driver on a standalone cluster."
+            found.append(Problem(what, "Use --deploy-mode client."))
+        return found
+
+    def refusal(self, settings: Settings) -> str | None:
+        for role in ("executor", "driver") if in_cluster(settings) else ("executor",):
+            asked = _Size.asked(settings, role)
+            if self._workers and not any(size.holds(asked) for _, size in self._workers):
+                largest = max((size for _, size in self._workers), key=lambda size: (size.mib, size.cores))
+                return f"No worker can grant the {role} {asked}: the largest has {largest}."
+        asked = _Size.asked(settings, "executor")
+        if self._granted and (refused := next((size for size in self._refused if asked.holds(size)), None)):
+            return f"No worker can grant the executor {asked}: none granted {refused} before."
+        return None
+
+    def marks(self, run_id: str, settings: Settings) -> dict[str, str]:
+        if not in_cluster(settings):
+            return {}
+        # Submitting through REST returns at once.
+        return {"spark.standalone.submit.waitAppCompletion": "true", "spark.master.rest.enabled": "false"}
+
+    def kill_script(self, run_id: str, settings: Settings, log_file: str) -> str:
+        if not in_cluster(settings):
+            return ""
+        find = f"sed -n 's/.*successfully submitted as \\(driver-[0-9-]*\\).*/\\1/p' {quote(log_file)}"
+        client = self.installation.java_class("org.apache.spark.deploy.Client")
+        return f'for driver in $({find}); do {client} kill {quote(self.url)} "$driver"; done'
+
+    def hopeless(self, settings: Settings, log: str) -> str | None:
+        """Without the master's page, only earlier runs tell too large a request from a busy cluster."""
+        if log.count(_STARVED) < 2:
+            return None
+        self.check()
+        asked = _Size.asked(settings, "executor")
+        if self._workers or any(size.holds(asked) for size in self._granted):
+            return self.refusal(settings)
+        self._refused.add(asked)
+        return f"No worker granted an executor {asked} in 30 s: the workers are smaller than that, or busy."
+
+    def succeeded(self, settings: Settings) -> None:
+        self._granted.add(_Size.asked(settings, "executor"))
+
+    def queue_seconds(self, log: str) -> float | None:
+        waited = seconds_between(log, "Connected to Spark cluster with app ID", "Granted executor ID")
+        return waited if waited is not None else log.count(_STARVED) * _STARVED_EVERY_SECONDS or None
+
+    def _live_workers(self) -> list[tuple[str, _Size]] | None:
+        for name, _, port in (address.rpartition(":") for address in self._addresses):
+            page = self._get_json(f"http://{name}:{self._web_port}/json/")
+            if page.get("status") == "ALIVE" and str(page.get("url")).endswith(f":{port}"):
+                alive = (worker for worker in page["workers"] if worker["state"] == "ALIVE")
+                return [(worker["host"], _Size(worker["cores"], worker["memory"])) for worker in alive]
+        return None
+
+    @cached_property
+    def _web_port(self) -> str:
+        """As the site sets it, or as the master was started if it runs on the host."""
+        if port := self.installation.site.get("SPARK_MASTER_WEBUI_PORT"):
+            return port
+        own_port = self._addresses[0].rpartition(":")[2]
+        masters = "ps -A -ww -o args= | sed -n 's/.*deploy[.]master[.]Master //p'"
+        for line in self.installation.host.run(masters).stdout.splitlines():
+            if own_port in line.split() and (given := re.search(r"--webui-port (\d+)", line)):
+                return given[1]
+        return "8080"

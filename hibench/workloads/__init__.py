@@ -1,0 +1,27 @@
+"""Jobs that can be run many times, each time with other settings."""
+
+from hibench.errors import Problem
+from hibench.spark.installation import Installation
+from hibench.spark.masters import Resources
+from hibench.workloads.base import Outcome, Request, Target, Workload, fill
+from hibench.workloads.builtin import BuiltinWorkload
+from hibench.workloads.command import CommandWorkload
+from hibench.workloads.spark import SparkWorkload
+from hibench.workloads.submit import SubmitWorkload
+from hibench.workloads.suite import SuiteWorkload
+
+__all__ = [
+    "BuiltinWorkload",
+    "CommandWorkload",
+    "Installation",
+    "Outcome",
+    "Problem",
+    "Request",
+    "Resources",
+    "SparkWorkload",
+    "SubmitWorkload",
+    "SuiteWorkload",
+    "Target",
+    "Workload",
+    "fill",
+]

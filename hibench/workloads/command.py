@@ -1,0 +1,52 @@
+"""Any shell line, which reads its settings from the file that `$SPARKTUNE_PROPERTIES` names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from shlex import quote
+
+from hibench.errors import Problem, WorkloadError
+from hibench.spark.properties import format_properties
+from hibench.spark.shell import exports
+from hibench.workloads.base import Outcome, Request, Target, Workload, fill
+from hibench.workloads.supervise import supervise
+
+
+class CommandWorkload(Workload):
+    def __init__(self, target: Target, line: str, base_dir: Path | None = None) -> None:
+        if not line.strip():
+            raise WorkloadError("The command is empty. Give the shell line that runs the job.")
+        self.target = target
+        self._line = line
+        self._enter = target.enter(base_dir)
+        self._env = {**target.env, **({"SPARK_HOME": target.spark_home} if target.spark_home else {})}
+
+    def problems(self) -> list[Problem]:
+        host = self.target.host
+        if (parsed := host.run(f"sh -n -c {quote(self._line)}")).exit_code:
+            return [Problem(f"sh cannot read the command: {parsed.stderr.strip()}", "Correct its syntax.")]
+        program = re.match(r"\s*([\w./+-]+)(?:\s|$)", self._line)
+        if not program:
+            return []
+        found = f'found=$(command -v {program[1]}) && case $found in */*) [ -x "$found" ] ;; esac'
+        if host.run(exports(self._env) + self._enter + found).exit_code == 0:
+            return []
+        what = f"The command starts with {program[1]}, which {host.name} lacks or may not run."
+        # A `before` line may yet make it.
+        return [Problem(what, "Give its full path, and make it executable with chmod +x.", fatal=False)]
+
+    def settings(self) -> dict[str, str]:
+        return {"spark.master": self.target.master} if self.target.master else {}
+
+    def prepare(self) -> None:
+        pass
+
+    def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:
+        path = f"{self.target.folder}/{request.run_id}.properties"
+        properties = format_properties(self.settings() | request.filled_settings())
+        self.target.host.output(f"printf %s {quote(properties)} >{quote(path)}", "write the run's properties")
+        script = self._enter + fill(self._line, request.trial, request.date)
+        env = self._env | {"SPARKTUNE_PROPERTIES": path}
+        return supervise(self.target, request, script, env=env, on_start=on_start)

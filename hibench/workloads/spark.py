@@ -1,0 +1,146 @@
+"""What all workloads that start Spark share: its installation, its master, and the course of a run."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+from hibench.errors import Problem, SetupError, TargetError
+from hibench.hosts import Job
+from hibench.spark.arguments import Language
+from hibench.spark.event_logs import EventLogFolder
+from hibench.spark.installation import Installation, find_installation, own_python
+from hibench.spark.masters import Master, Resources, master_for
+from hibench.spark.masters.base import in_cluster
+from hibench.workloads.base import Outcome, Request, Target, Workload
+from hibench.workloads.supervise import supervise
+
+
+class SparkWorkload(Workload):
+    """Where `problems` gives a fatal one, the other methods may raise `TargetError`."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._masters: dict[str, Master] = {}
+
+    @abstractmethod
+    def language(self) -> Language: ...
+
+    def installation(self) -> Installation:
+        return self._installation
+
+    def master(self, url: str | None = None) -> Master:
+        url = url or self.settings()["spark.master"]
+        if url not in self._masters:
+            self._masters[url] = master_for(url, self.installation())
+        return self._masters[url]
+
+    def resources(self) -> Resources:
+        return self.master().resources()
+
+    def deploy_mode(self) -> Literal["client", "cluster"]:
+        return "cluster" if in_cluster(self.settings()) else "client"
+
+    def option_names(self) -> frozenset[str]:
+        return self.installation().option_names()
+
+    def problems(self) -> list[Problem]:
+        found = []
+        try:
+            found += self.installation().problems() + self._python_problems() + self._job_problems()
+            self.master().check()
+            found += self.master().problems(self.settings(), self.language())
+        except SetupError as error:
+            found.append(error.problem)
+        return found
+
+    def stop(self, run_id: str) -> None:
+        super().stop(run_id)
+        EventLogFolder(self.installation(), self.settings(), self.target.folder, run_id).close(None)
+
+    def launch(
+        self,
+        request: Request,
+        script_for: Callable[[Mapping[str, str]], str],
+        on_start: Callable[[int], None] | None = None,
+    ) -> Outcome:
+        """One run. `script_for` gives the script that starts Spark with some settings over the job's own."""
+        tuned = request.filled_settings()
+        settings = self.settings() | tuned
+        master = self.master(settings["spark.master"])
+        master.check()
+        if refusal := master.refusal(settings):
+            return Outcome("failed", 0.0, refusal)
+        events = EventLogFolder(self.installation(), settings, self.target.folder, request.run_id)
+        try:
+            script = script_for(tuned | events.open() | master.marks(request.run_id, settings))
+            outcome = self._supervise(request, script, settings, on_start)
+        except BaseException:
+            with suppress(TargetError):
+                events.close(None)
+            raise
+        event_log = events.close(request.folder)
+        if outcome.status == "ok":
+            master.succeeded(settings)
+        else:
+            master.check(outcome.log)
+        waited = master.queue_seconds(outcome.log)
+        return replace(outcome, event_log=event_log, queue_seconds=waited, warnings=tuple(events.warnings))
+
+    @abstractmethod
+    def _job_problems(self) -> list[Problem]:
+        """What is wrong apart from Java, Spark and the master."""
+
+    def _python_problems(self) -> list[Problem]:
+        installation = self.installation()
+        if self.language() != "python" or self.deploy_mode() == "cluster" or "python" in installation.site:
+            return []
+        if own_python(installation) or self.settings().keys() & {
+            "spark.pyspark.python",
+            "spark.pyspark.driver.python",
+        }:
+            return []
+        fix = "Name one in the study file: target: {env: {PYSPARK_PYTHON: /path/to/python3}}."
+        return [Problem(f"Spark finds no Python on {self.target.host.name}.", fix)]
+
+    @cached_property
+    def _installation(self) -> Installation:
+        return find_installation(self.target.host, self.target.spark_home, self.target.env)
+
+    def _supervise(
+        self,
+        request: Request,
+        script: str,
+        settings: Mapping[str, str],
+        on_start: Callable[[int], None] | None,
+    ) -> Outcome:
+        master = self.master(settings["spark.master"])
+        log_file = Job(self.target.host, self.target.folder, request.run_id).log_head
+        return supervise(
+            self.target,
+            request,
+            script,
+            env=self._environment(master, settings),
+            cleanup=master.kill_script(request.run_id, settings, log_file),
+            hopeless=lambda log: master.hopeless(settings, log),
+            on_start=on_start,
+        )
+
+    def _environment(self, master: Master, settings: Mapping[str, str]) -> dict[str, str]:
+        installation = self.installation()
+        env = dict(installation.env)
+        if master.is_on_host:
+            env |= own_python(installation)
+            # Keeps the driver's ports off the network, and works where the machine's name does not resolve.
+            env.setdefault("SPARK_LOCAL_IP", installation.site.get("SPARK_LOCAL_IP", "127.0.0.1"))
+        if in_cluster(settings):
+            # The driver's id and fate are only in spark-submit's INFO lines, which a site may turn off.
+            logging = "-Dlog4j2.configurationFile=org/apache/spark/log4j2-defaults.properties"
+            if (installation.version or (3, 3)) < (3, 3):
+                logging = "-Dlog4j.configuration=org/apache/spark/log4j-defaults.properties"
+            env["SPARK_SUBMIT_OPTS"] = f"{installation.site.get('SPARK_SUBMIT_OPTS', '')} {logging}"
+        return env

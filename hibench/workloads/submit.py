@@ -1,0 +1,84 @@
+"""The user's own job, given as the arguments of `spark-submit`."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from hibench.errors import Problem, WorkloadError
+from hibench.spark.arguments import Language, SubmitLine
+from hibench.spark.defaults import Defaults
+from hibench.workloads.base import Outcome, Request, Target, fill
+from hibench.workloads.job_files import JobFiles
+from hibench.workloads.spark import SparkWorkload
+
+_UPLOAD_PATH = "spark.kubernetes.file.upload.path"
+
+
+class SubmitWorkload(SparkWorkload):
+    def __init__(self, target: Target, arguments: Sequence[str], base_dir: Path) -> None:
+        super().__init__(target)
+        self._base_dir = base_dir.absolute()
+        self._line = SubmitLine.parse(arguments)
+        if target.master:
+            self._line = self._line.with_settings({"spark.master": target.master})
+        if target.host.is_local and self._files.missing:
+            path = self._base_dir / self._files.missing[0]
+            raise WorkloadError(
+                f"The spark-submit line names {path}, which does not exist. Correct the path."
+            )
+
+    def language(self) -> Language:
+        return self._line.language
+
+    def settings(self) -> dict[str, str]:
+        return self._defaults.settings() | self._line.settings()
+
+    def prepare(self) -> None:
+        self._files.upload()
+
+    def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:
+        def script_for(settings: Mapping[str, str]) -> str:
+            words = self._files.line.with_settings(settings).words()
+            filled = [fill(word, request.trial, request.date) for word in words]
+            return self.target.enter(self._base_dir) + shlex.join([self.installation().submit, *filled])
+
+        return self.launch(request, script_for, on_start)
+
+    def command_line(self, settings: Mapping[str, str]) -> str | None:
+        return shlex.join(["spark-submit", *self._line.with_settings(settings).words()])
+
+    @cached_property
+    def _files(self) -> JobFiles:
+        return JobFiles(self.target, self._line, self._base_dir)
+
+    @cached_property
+    def _defaults(self) -> Defaults:
+        line = self._files.line
+        paths = line.values("--properties-file")[-1:]
+        if not paths or line.has("--load-spark-defaults"):
+            paths.insert(0, self.installation().defaults_file)
+        paths += line.values("--extra-properties-file")
+        return Defaults(self.installation(), {path: self._files.read(path) for path in paths})
+
+    def _job_problems(self) -> list[Problem]:
+        nowhere = f"is neither in {self._base_dir} nor on {self.target.host.name}."
+        missing = [Problem(f"{path} {nowhere}", "Correct the path.") for path in self._files.missing]
+        return [*missing, *self._defaults.problems(), *self._mode_problems()]
+
+    def _mode_problems(self) -> Iterator[Problem]:
+        settings, host = self.settings(), self.target.host.name
+        if "spark.remote" in settings:
+            yield Problem(
+                "A Spark Connect client cannot set its server's options.", "Use --master, not --remote."
+            )
+        if self.deploy_mode() == "client" or not self._files.uploads:
+            return
+        if settings["spark.master"].startswith("spark:") and not self.master().is_on_host:
+            what = f"In cluster mode a worker opens the job's files, but they go only to {host}."
+            yield Problem(what, "Put them where the workers can read them, and give that path or URI.")
+        if settings["spark.master"].startswith("k8s:") and _UPLOAD_PATH not in settings:
+            what = "In cluster mode Spark needs a place through which to send the job's files to Kubernetes."
+            yield Problem(what, f"Set {_UPLOAD_PATH} to a URI such as s3a://bucket/spark.", fatal=False)

@@ -1,0 +1,55 @@
+import shlex
+
+import pytest
+
+from hibench.errors import WorkloadError
+from hibench.spark.arguments import SubmitLine, with_settings
+
+
+def test_a_flag_beats_conf_and_the_jobs_own_arguments_set_nothing():
+    line = "--executor-memory 4g --conf spark.executor.memory=2g -c spark.a=x=1 --queue=etl j.py --conf spark.b=2"
+    assert SubmitLine.parse(line.split()).settings() == {
+        "spark.executor.memory": "4g",
+        "spark.a": "x=1",
+        "spark.yarn.queue": "etl",
+    }
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("--executor-memory 4g j.py", "--executor-memory 8g j.py"),
+        ("--executor-memory=4g j.py", "--executor-memory=8g j.py"),
+        ("--conf=spark.executor.memory=4g -v j.py", "--conf=spark.executor.memory=8g -v j.py"),
+        (
+            "-c spark.executor.memory=1g --executor-memory 4g j",
+            "-c spark.executor.memory=8g --executor-memory 8g j",
+        ),
+        (
+            "--queue q j --executor-memory 4g",
+            "--queue q --conf spark.executor.memory=8g j --executor-memory 4g",
+        ),
+        ("/opt/spark/bin/spark-submit j.jar ''", "--conf spark.executor.memory=8g j.jar ''"),
+    ],
+)
+def test_a_tuned_value_goes_where_the_user_set_it(before, after):
+    assert with_settings(shlex.split(before), {"spark.executor.memory": "8g"}) == shlex.split(after)
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("", "names no job"),
+        ("--master yarn", "names no job"),
+        ("--executor-memory", "--executor-memory has no value"),
+        ("--executor-memroy 4g j.py", "Did you mean --executor-memory?"),
+        ("'--executor-memory 4g' j.py", "Make them two"),
+        ("--conf spark.a j.py", "OPTION=VALUE"),
+        ("--input x j.py", "go after its file"),
+        ("--kill driver-1", "runs no job with the flag --kill"),
+    ],
+)
+def test_a_bad_line_is_refused_with_the_fix(line, fix):
+    with pytest.raises(WorkloadError) as error:
+        SubmitLine.parse(shlex.split(line))
+    assert fix in str(error.value)

@@ -1,0 +1,343 @@
+"""What we ask of Spark and make of its answers, against a stand-in. tests/end_to_end has the real thing."""
+
+import json
+import shlex
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+from hibench.errors import TargetError, WorkloadError
+from hibench.hosts import LocalHost, OpenSshHost, work_folder
+from hibench.spark.arguments import SubmitLine
+from hibench.workloads import BuiltinWorkload, Resources, SubmitWorkload, Target
+from tests.support.sshd import Sshd
+from tests.support.workloads import StandInSpark, request
+
+GIB = 1024**3
+WRITE_EVENTS = 'mkdir "$events/eventlog_v2_app-1" && echo {} >"$events/eventlog_v2_app-1/events_1_app-1"'
+STARVED = "echo 'WARN TaskSchedulerImpl: Initial job has not accepted any resources; check your cluster UI'"
+
+
+@pytest.fixture
+def spark(tmp_path):
+    return StandInSpark(tmp_path)
+
+
+@pytest.fixture
+def target(tmp_path, spark):
+    (tmp_path / "job.py").touch()
+    (tmp_path / "job.jar").touch()
+    with work_folder(LocalHost(), tmp_path.name) as folder:
+        env = spark.env | {"PATH": f"{spark.home}/bin:/usr/bin:/bin", "PYSPARK_PYTHON": "sh"}
+        yield Target(LocalHost(), folder, spark_home=str(spark.home), env=env)
+
+
+@pytest.fixture
+def submit(tmp_path, target):
+    def make(line, **env):
+        return SubmitWorkload(replace(target, env=target.env | env), shlex.split(line), tmp_path)
+
+    return make
+
+
+@pytest.fixture
+def server():
+    """Takes connections as a master would, and answers every request with its `page`."""
+
+    class Page(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(self.server.page).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Page) as server:
+        server.page, server.address = {}, f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def dead_address():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def passed(spark):
+    return SubmitLine.parse(spark.calls()[-1]).settings()
+
+
+def hadoop_site(folder, name, settings):
+    entries = "".join(
+        f"<property><name>{key}</name><value>{value}</value></property>" for key, value in settings.items()
+    )
+    (folder / f"{name}-site.xml").write_text(
+        f'<?xml version="1.0"?>\n<configuration>{entries}</configuration>'
+    )
+    return str(folder)
+
+
+class TestSettings:
+    @pytest.mark.parametrize(
+        ("flags", "expected"),
+        [
+            ("", {"spark.a": "site", "spark.b": "site"}),
+            ("--properties-file own.conf", {"spark.a": "own"}),
+            ("--properties-file own.conf --load-spark-defaults", {"spark.a": "own", "spark.b": "site"}),
+            ("--conf spark.a=line", {"spark.a": "line", "spark.b": "site"}),
+        ],
+    )
+    def test_the_baseline_is_what_spark_would_read(self, submit, spark, tmp_path, flags, expected):
+        (spark.conf / "spark-defaults.conf").write_text("spark.a site\nspark.b=site\n")
+        (tmp_path / "own.conf").write_text("spark.a own\n")
+        assert submit(f"{flags} job.py").settings() == {"spark.master": "local[*]", **expected}
+
+    @pytest.mark.parametrize(
+        ("content", "cause"),
+        [
+            ("spark.a 1".encode("utf-16"), "UTF-16"),
+            ("spark.a 1".encode("utf-8-sig"), "byte order mark"),
+            (b"spark. executor.memory 1g", "'spark.'"),
+            (b"Spark.executor.memory 1g", "'Spark.executor.memory'"),
+            ("spark.executor.memory\xa01g".encode(), "plain space"),
+        ],
+    )
+    def test_a_line_that_spark_would_drop_is_pointed_out(self, submit, spark, content, cause):
+        (spark.conf / "spark-defaults.conf").write_bytes(content)
+        [problem] = submit("job.py").problems()
+        assert cause in problem.what + problem.fix
+        assert not problem.fatal
+
+    def test_the_line_that_runs_is_the_line_that_is_printed(self, submit, spark, tmp_path):
+        workload = submit("--executor-memory 2g --conf spark.x=kept job.py '{date}' 'out/{trial} $(touch x)'")
+        tuned = {"spark.executor.memory": "4g", "spark.y": 'it\'s "$HOME"'}
+        assert workload.run(request(tmp_path, tuned)).status == "ok"
+        ran, printed = (
+            SubmitLine.parse(spark.calls()[0]),
+            SubmitLine.parse(shlex.split(workload.command_line(tuned))),
+        )
+        assert ran.flags[:3] == printed.flags
+        assert printed.settings() == {"spark.x": "kept", **tuned}
+        assert ran.job_arguments == ("2026-03-01", "out/7 $(touch x)")
+        assert not ran.has("--properties-file")
+
+    def test_a_missing_file_is_bad_input(self, submit):
+        with pytest.raises(WorkloadError, match=r"lib\.zip, which does not exist"):
+            submit("--py-files hdfs:///lib/a.zip,lib.zip job.py")
+
+    def test_a_local_master_keeps_to_loopback(self, submit, spark, tmp_path):
+        spark.define("spark-submit", 'echo "$SPARK_LOCAL_IP"')
+        workload = submit("--master local[3,2] job.py")
+        assert workload.run(request(tmp_path)).log == "127.0.0.1\n"
+        assert workload.resources().cores == 3
+
+    def test_an_unknown_master_is_named(self, submit):
+        assert "yarn-client is not a master" in submit("--master yarn-client job.py").problems()[0].what
+
+
+def test_files_on_this_side_are_sent_to_a_remote_host(spark, tmp_path):
+    here = tmp_path / "my $(job)"
+    (here / "lib").mkdir(parents=True)
+    for name in ("it's.py", "lib/a.jar", "lib/b.jar", "app.json"):
+        (here / name).write_text(name)
+    (here / "own.conf").write_text("spark.a own")
+    line = "--jars lib/*.jar,there.jar,s3a://b/c.jar --files app.json#conf --properties-file own.conf".split()
+    with Sshd(tmp_path / "sshd") as sshd, OpenSshHost(sshd.address) as host, work_folder(host, "s") as folder:
+        there = tmp_path / "there.jar"
+        there.touch()
+        line[1] = line[1].replace("there.jar", str(there))
+        target = Target(host, folder, spark_home=str(spark.home), env=spark.env | {"PYSPARK_PYTHON": "sh"})
+        workload = SubmitWorkload(target, [*line, "it's.py"], here)
+        assert (workload.problems(), workload.settings()["spark.a"]) == ([], "own")
+        workload.prepare()
+        workload.run(request(tmp_path))
+        *sent, kept, uri = passed(spark)["spark.jars"].split(",")
+        sent += [passed(spark)["spark.files"].removesuffix("#conf"), spark.calls()[0][-1]]
+        assert [Path(path).read_text() for path in sent] == ["lib/a.jar", "lib/b.jar", "app.json", "it's.py"]
+        assert all(path.startswith(folder) for path in sent)
+        assert (kept, uri) == (str(there), "s3a://b/c.jar")
+        assert "gone.py is neither in" in SubmitWorkload(target, ["gone.py"], here).problems()[0].what
+
+
+class TestEventLogs:
+    def test_the_history_server_gets_its_copy(self, submit, spark, tmp_path):
+        (history := tmp_path / "history").mkdir()
+        (spark.conf / "spark-defaults.conf").write_text(
+            f"spark.eventLog.enabled true\nspark.eventLog.dir {history}"
+        )
+        spark.define("spark-submit", WRITE_EVENTS)
+        outcome = submit("job.py").run(request(tmp_path))
+        for log in (outcome.event_log, history / "eventlog_v2_app-1"):
+            assert (log / "events_1_app-1").read_text() == "{}\n"
+        assert passed(spark)["spark.executor.metrics.pollingInterval"] == "100ms"
+
+    def test_a_copy_that_fails_costs_a_warning_and_not_the_run(self, submit, spark, tmp_path):
+        spark.define("spark-submit", WRITE_EVENTS)
+        spark.define("hadoop", "echo 'put: Permission denied' >&2; exit 1")
+        outcome = submit("-c spark.eventLog.enabled=true -c spark.eventLog.dir=hdfs:///h job.py").run(
+            request(tmp_path)
+        )
+        assert (outcome.status, outcome.event_log.name) == ("ok", "eventlog_v2_app-1")
+        assert outcome.warnings == ("The history server got no copy in hdfs:///h: put: Permission denied",)
+
+    def test_a_driver_in_the_cluster_with_nowhere_to_log_still_runs(self, submit, spark, tmp_path):
+        outcome = submit("--master k8s://api --deploy-mode cluster job.py").run(request(tmp_path))
+        assert (outcome.status, outcome.event_log) == ("ok", None)
+        assert "spark.eventLog.enabled" not in passed(spark)
+        assert "spark.eventLog.dir" in outcome.warnings[0]
+
+
+class TestStandalone:
+    @pytest.fixture
+    def job(self, submit, server):
+        port = str(server.server_port)
+        return submit(f"--master spark://{server.address} job.py", SPARK_MASTER_WEBUI_PORT=port)
+
+    def show(self, server, *workers):
+        listed = [dict(zip(("host", "cores", "memory", "state"), each, strict=True)) for each in workers]
+        server.page = {"url": f"spark://{server.address}", "status": "ALIVE", "workers": listed}
+
+    def test_one_worker_must_hold_the_whole_executor(self, job, server, spark, tmp_path):
+        self.show(server, ("a", 8, 2048, "ALIVE"), ("b", 2, 4096, "ALIVE"), ("c", 64, 99999, "DEAD"))
+        assert job.resources() == Resources("standalone", 10, 6 * GIB, 2, 4 * GIB, ("a", "b"))
+        outcome = job.run(request(tmp_path, {"spark.executor.memory": "4G", "spark.executor.cores": "8"}))
+        assert "No worker can grant the executor 4096m of memory and 8 cores" in outcome.reason
+        assert spark.calls() == []
+
+    def test_a_busy_cluster_is_a_wait_and_not_a_failure(self, job, server, spark, tmp_path):
+        self.show(server, ("a", 8, 2048, "ALIVE"))
+        spark.define("spark-submit", f"{STARVED}; {STARVED}; sleep 2.5")
+        outcome = job.run(request(tmp_path))
+        assert (outcome.status, outcome.queue_seconds) == ("ok", 30)
+
+    def test_without_the_masters_page_the_limit_is_learnt(self, job, spark, tmp_path):
+        assert job.run(request(tmp_path)).status == "ok"
+        spark.define("spark-submit", f"{STARVED}; {STARVED}; sleep 50")
+        for memory in ("8g", "9g"):
+            outcome = job.run(request(tmp_path, {"spark.executor.memory": memory}))
+            assert (outcome.status, outcome.reason[:9]) == ("failed", "No worker")
+        assert len(spark.calls()) == 2
+
+    def test_a_cluster_without_workers_is_broken(self, job, server, tmp_path):
+        self.show(server, ("a", 8, 2048, "DEAD"))
+        with pytest.raises(TargetError, match="no live worker"):
+            job.run(request(tmp_path))
+
+    def test_a_master_that_is_down_is_not_the_configurations_fault(self, submit, dead_address, tmp_path):
+        job = submit(f"--master spark://{dead_address} job.py")
+        assert "cannot be reached" in job.problems()[0].what
+        with pytest.raises(TargetError, match="cannot be reached"):
+            job.run(request(tmp_path))
+
+
+class TestYarn:
+    @pytest.fixture
+    def job(self, submit, server, tmp_path):
+        site = {f"yarn.resourcemanager.{name}": server.address for name in ("address", "webapp.address")}
+        site |= {"yarn.scheduler.maximum-allocation-mb": 11264, "yarn.scheduler.maximum-allocation-vcores": 4}
+        line = "--master yarn --deploy-mode cluster --conf spark.yarn.tags=team job.py"
+        return submit(line, HADOOP_CONF_DIR=hadoop_site(tmp_path, "yarn", site))
+
+    def test_the_largest_executor_leaves_room_for_its_overhead(self, job, server):
+        server.page = {"clusterMetrics": {"totalMB": 65536, "totalVirtualCores": 32}}
+        assert job.resources() == Resources("yarn", 32, 64 * GIB, 4, 10 * GIB)
+
+    def test_the_wait_in_the_queue_is_reported(self, job, spark, tmp_path):
+        states = [("23:59:50", "ACCEPTED"), ("23:59:59", "ACCEPTED"), ("00:00:32", "RUNNING")]
+        lines = [
+            f"echo '26/03/01 {at} INFO Client: Application report for a (state: {state})'"
+            for at, state in states
+        ]
+        spark.define("spark-submit", "\n".join(lines))
+        assert job.run(request(tmp_path)).queue_seconds == 42
+
+    @pytest.mark.parametrize("logged", ["INFO YarnClientImpl: Submitted application application_1_7", ""])
+    def test_the_deadline_kills_our_application_alone(self, job, spark, tmp_path, logged):
+        spark.define("spark-submit", f"echo '{logged}'; echo 'reads /logs/application_1_2'; sleep 50")
+        everyone = "application_1_2\tSPARK\\napplication_1_7\tSPARK\\n"
+        spark.define(
+            "yarn",
+            f'case "$*" in *"-appTags sparktune-run-1") echo application_1_7 ;; *) printf "{everyone}" ;; esac',
+        )
+        assert job.run(request(tmp_path, timeout=1)).status == "timeout"
+        assert passed(spark)["spark.yarn.tags"] == "team,sparktune-run-1"
+        assert [call[-1] for call in spark.calls("yarn") if "-kill" in call] == ["application_1_7"]
+
+    def test_a_resource_manager_that_is_down_is_not_waited_for(self, submit, dead_address, tmp_path):
+        site = hadoop_site(tmp_path, "yarn", {"yarn.resourcemanager.address": dead_address})
+        with pytest.raises(TargetError, match=f"resource manager at {dead_address}"):
+            submit("--master yarn job.py", HADOOP_CONF_DIR=site).run(request(tmp_path))
+
+    def test_an_expired_ticket_is_not_the_configurations_fault(self, job, spark, tmp_path):
+        spark.define("spark-submit", "echo 'javax.security.sasl.SaslException: GSS initiate failed'; exit 1")
+        with pytest.raises(TargetError, match="kinit"):
+            job.run(request(tmp_path))
+
+
+class TestKubernetes:
+    LINE = "--master k8s://api:443 --deploy-mode cluster --conf spark.kubernetes.namespace=etl job.py"
+
+    def test_resources_are_the_nodes_that_take_pods(self, submit, spark):
+        def node(cpu, memory, **spec):
+            return {"spec": spec, "status": {"allocatable": {"cpu": cpu, "memory": memory}}}
+
+        nodes = [node("3920m", "11534336Ki"), node("2", "4Gi"), node("64", "1Ti", unschedulable=True)]
+        spark.define("kubectl", f"echo '{json.dumps({'items': nodes})}'")
+        assert submit(self.LINE).resources() == Resources("kubernetes", 5, 15 * GIB, 3, 10 * GIB)
+
+    def test_a_failed_pod_fails_the_run_though_spark_submit_exits_0(self, submit, spark, tmp_path):
+        spark.define("spark-submit", "printf '\\t phase: Failed\\n\\t termination reason: OOMKilled\\n'")
+        assert submit(self.LINE).run(request(tmp_path)).reason.startswith("Out of memory")
+
+    def test_the_deadline_kills_the_drivers_pod(self, submit, spark, tmp_path):
+        spark.define("spark-submit", 'case "$*" in *--kill*) ;; *) sleep 50 ;; esac')
+        assert submit(self.LINE).run(request(tmp_path, timeout=1)).status == "timeout"
+        launch, kill = spark.calls()
+        assert kill[-2:] == [
+            "--kill",
+            "etl:" + SubmitLine.parse(launch).settings()["spark.kubernetes.driver.pod.name"],
+        ]
+
+
+class TestBuiltin:
+    GENERATE = """for data; do :; done; data=${data#file://}; echo "input bytes: 1234"
+        case "$*" in *" generate "*) sleep 1; mkdir -p "$data" && touch "$data/_SUCCESS" ;; esac"""
+
+    def test_data_is_made_once_though_two_studies_start_together(self, target, spark, tmp_path):
+        spark.define("spark-submit", self.GENERATE)
+        with work_folder(LocalHost(), f"{tmp_path.name}-2") as folder, ThreadPoolExecutor() as pool:
+            both = [
+                BuiltinWorkload(each, "terasort", "tiny") for each in (target, replace(target, folder=folder))
+            ]
+            list(pool.map(BuiltinWorkload.prepare, both))
+            both[0].prepare()
+        assert len(spark.calls()) == 1
+        assert both[0].run(request(tmp_path)).input_bytes == 1234
+
+    def test_data_that_was_left_half_made_is_made_again(self, target, spark):
+        spark.define("spark-submit", "echo 'Error: No space left on device'; exit 1")
+        with pytest.raises(TargetError, match=r"Cannot make the input.*No space left"):
+            BuiltinWorkload(target, "terasort", "tiny").prepare()
+        spark.define("spark-submit", self.GENERATE)
+        BuiltinWorkload(target, "terasort", "tiny").prepare()
+        assert len(spark.calls()) == 2
+
+    def test_on_a_cluster_data_goes_where_executors_can_read_it(self, target, spark, tmp_path):
+        site = hadoop_site(tmp_path, "core", {"fs.defaultFS": "hdfs://nn:8020"})
+        env = target.env | {"HADOOP_CONF_DIR": site, "HADOOP_USER_NAME": "etl"}
+        spark.define("hadoop", "exit 1")
+        BuiltinWorkload(replace(target, master="yarn", env=env), "als", "small").prepare()
+        assert spark.calls()[0][-1].startswith("hdfs://nn:8020/user/etl/.sparktune/data/als-small-")
+
+    def test_a_misspelt_name_gets_the_nearest(self, target):
+        with pytest.raises(WorkloadError, match="Did you mean terasort"):
+            BuiltinWorkload(target, "terrasort", "tiny")
