@@ -17,7 +17,8 @@ from agent.paddle.sieve import LinearSieve
 Groups = Mapping[str, Sequence[str]]
 
 MAX_CATEGORIES = 32
-MAX_DISCRETE_LAYERS = 3
+MAX_LINEAR_LAYERS, MAX_DISCRETE_LAYERS = 10, 3
+MAX_FACTORS = MAX_LINEAR_LAYERS + MAX_DISCRETE_LAYERS
 # A column stands alone when the factors leave more than this share of its variance.
 ALONE = 0.7
 
@@ -77,10 +78,11 @@ class Features:
 
         self._linear = self._discrete = None
         if self._summary.weights.shape[1] > 1:
-            self._linear = LinearSieve(random_state=seed).fit(standard @ self._summary.weights)
+            linear = LinearSieve(MAX_LINEAR_LAYERS, random_state=seed)
+            self._linear = linear.fit(standard @ self._summary.weights)
         if len(self._categories) > 1:
-            sieve = DiscreteSieve(max_layers=MAX_DISCRETE_LAYERS, random_state=seed)
-            self._discrete = sieve.fit(self._codes(inputs))
+            discrete = DiscreteSieve(max_layers=MAX_DISCRETE_LAYERS, random_state=seed)
+            self._discrete = discrete.fit(self._codes(inputs))
         self.factors, self.makeup = self._describe()
 
     def __call__(self, inputs: pd.DataFrame, jitter: Floats | float = 0.0) -> Floats:

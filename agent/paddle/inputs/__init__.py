@@ -1,0 +1,1 @@
+"""From users' tables and study folders to what each analysis takes."""
