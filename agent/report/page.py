@@ -16,7 +16,11 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    number=wording.number, percent=wording.percent, quantity=wording.quantity, count=wording.count
+    number=wording.number,
+    percent=wording.percent,
+    quantity=wording.quantity,
+    count=wording.count,
+    capitalised=wording.capitalised,
 )
 
 

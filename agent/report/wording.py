@@ -12,11 +12,11 @@ _MULTIPLES = {
 _ALIASES = {"seconds": "s", "bytes": "B", "bytes/s": "B/s"}
 
 
-def number(value: float) -> str:
-    """Three significant digits, and an exponent only at the far ends."""
+def number(value: float, digits: int = 3) -> str:
+    """So many significant digits, and an exponent only at the far ends."""
     if value == 0 or not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.3g}".replace("-", "−")
-    places = max(0, 2 - math.floor(math.log10(abs(value))))
+        return f"{value:.{digits}g}".replace("-", "−")
+    places = max(0, digits - 1 - math.floor(math.log10(abs(value))))
     text = f"{value:,.{places}f}".replace("-", "−")
     return text.rstrip("0").rstrip(".") if places else text
 
@@ -46,3 +46,8 @@ def count(how_many: int, noun: str) -> str:
 
 def listing(words: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, leaves "GC" and "CPU" alone."""
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,83 @@
+"""The options to change, each one's share of the gain, and the change ready to paste."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from agent.report.evidence import Evidence
+from agent.search import Config, Value, render
+from agent.search.options import Array
+from agent.study.result import Change, as_settings
+from hibench.spark.properties import format_properties
+
+ORDERS = 16
+LEAST_GAIN = 0.01
+"""Shares of a gain smaller than this would be shares of noise."""
+
+
+@dataclass(frozen=True)
+class Credit:
+    option: str
+    before: str
+    after: str
+    share: float | None
+    chance: float | None
+
+
+def shown(value: Value | None) -> str:
+    return "unset" if value is None else render(value)
+
+
+def credits_for(evidence: Evidence) -> list[Credit]:
+    """The largest share first."""
+    changes = evidence.result.changes if evidence.finished else ()
+    chances = {effect.option: effect.chance for effect in evidence.model.effects}
+    credited = (
+        Credit(change.option, shown(change.before), shown(change.after), share, chances.get(change.option))
+        for change, share in zip(changes, _shares(evidence, changes), strict=True)
+    )
+    return sorted(credited, key=lambda credit: -(credit.share or 0))
+
+
+def _shares(evidence: Evidence, changes: Sequence[Change]) -> Sequence[float | None]:
+    """Shapley values: what each change adds in the model, averaged over the orders of making them."""
+    if not changes or not evidence.model.effects:
+        return [None] * len(changes)
+    rng = np.random.default_rng(0)
+    orders = [rng.permutation(len(changes)) for _ in range(ORDERS)]
+    orders += [order[::-1] for order in orders]
+    baseline = evidence.study.header.baseline
+    steps = [
+        _applied(baseline, [changes[index] for index in order[:made]])
+        for order in orders
+        for made in range(len(changes) + 1)
+    ]
+    gains = np.diff(_scores(evidence, steps).reshape(len(orders), -1))
+    added = np.take_along_axis(gains, np.argsort(orders), axis=1).mean(axis=0)
+    return (added / added.sum()).tolist() if added.sum() >= LEAST_GAIN else [None] * len(changes)
+
+
+def _applied(config: Config, changes: Sequence[Change]) -> Config:
+    merged = {**config, **{change.option: change.after for change in changes}}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+def _scores(evidence: Evidence, configs: Sequence[Config]) -> Array:
+    expected = np.array(evidence.model.predict(configs))
+    relative = np.log(expected) if evidence.values.min() > 0 else expected / np.ptp(evidence.values)
+    return np.asarray(evidence.sign * relative)
+
+
+def snippets(evidence: Evidence) -> list[tuple[str, str]]:
+    """Title and text. They hold every tuned option, as best.conf does, since that is what was measured."""
+    result = evidence.result
+    changed = {credit.option for credit in result.changes}
+    settings = dict(sorted(as_settings(result.config).items(), key=lambda item: item[0] not in changed))
+    flags = " \\\n".join(shlex.join(["--conf", f"{name}={value}"]) for name, value in settings.items())
+    command = [("Your command, with the tuned values", result.command)] if result.command else []
+    lines = format_properties(settings).rstrip("\n")
+    return [*command, ("As flags", flags), ("As lines for spark-defaults.conf", lines)]

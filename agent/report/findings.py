@@ -1,0 +1,133 @@
+"""What the study shows, in plain sentences. Each says what it rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from agent.report.changes import shown
+from agent.report.contrast import Pair
+from agent.report.evidence import Evidence
+from agent.report.glossary import metric_term
+from agent.report.paths import MOST_OPTIONS, Route
+from agent.report.wording import count, listing, percent
+from agent.search import Effect, Range
+from agent.study.result import Change
+
+LEAST_CHANGE = 0.01
+
+
+@dataclass(frozen=True)
+class Finding:
+    basis: Literal["measured", "modelled", "association"]
+    claim: str
+    support: str = ""
+    option: str | None = None
+    metric: str | None = None
+
+
+def findings(evidence: Evidence, routes: Sequence[Route]) -> list[Finding]:
+    found = []
+    for effect in evidence.matter[:MOST_OPTIONS]:
+        found.append(_effect(evidence, effect))
+        own = [route for route in routes if route.option == effect.option]
+        for route in own[:1]:
+            found += _route(evidence, route, routes)
+    return [*found, *_totals(evidence, found), *_crashes(evidence)]
+
+
+def _change_of(evidence: Evidence, option: str) -> Change | None:
+    return next((change for change in evidence.result.changes if change.option == option), None)
+
+
+def _action(evidence: Evidence, change: Change) -> str:
+    option, verb = evidence.study.space[change.option], "Changing"
+    if change.before is None:
+        return f"Setting {change.option} to {shown(change.after)}"
+    if isinstance(option, Range) and (step := option.encode(change.after) - option.encode(change.before)):
+        verb = "Raising" if step > 0 else "Lowering" if step < 0 else verb
+    return f"{verb} {change.option} from {shown(change.before)} to {shown(change.after)}"
+
+
+def _gap(evidence: Evidence, start: float, end: float) -> str:
+    """As a share where the objective's values allow one."""
+    return (
+        percent(abs(end / start - 1))
+        if evidence.values.min() > 0
+        else evidence.objective.show(abs(end - start))
+    )
+
+
+def _effect(evidence: Evidence, effect: Effect) -> Finding:
+    option, words = effect.option, evidence.objective.words
+    scores = evidence.sign * np.array(effect.curve)
+    best, worst = int(scores.argmax()), int(scores.argmin())
+    span = f"best at {shown(effect.values[best])} and worst at {shown(effect.values[worst])}"
+    if change := _change_of(evidence, option):
+        before, after = evidence.on_curve(option, [evidence.study.header.baseline, evidence.result.config])
+        if abs(after - before) >= LEAST_CHANGE * abs(before):
+            verb = "raises" if after > before else "cuts"
+            claim = f"{_action(evidence, change)} {verb} {words} by about {_gap(evidence, before, after)}."
+            return Finding("modelled", claim, f"Over its range, the job is {span}.", option)
+    gap = _gap(evidence, effect.curve[best], effect.curve[worst])
+    kept = "" if change else f" The recommendation leaves it at {shown(evidence.result.config.get(option))}."
+    claim = f"{option} moves {words} by up to {gap}."
+    return Finding("modelled", claim, f"Over its range, the job is {span}.{kept}", option)
+
+
+def _route(evidence: Evidence, route: Route, routes: Sequence[Route]) -> Iterator[Finding]:
+    term, names = metric_term(route.metric), (route.option, route.metric)
+    pair = evidence.sides.pair(term, lambda trial: trial.metrics.get(route.metric))
+    changed = [r.option for r in routes if r.metric == route.metric and _change_of(evidence, r.option)]
+    change = _change_of(evidence, route.option)
+    support = (
+        f"Runs with {'higher' if route.tracks > 0 else 'lower'} {term.words} had better "
+        f"{evidence.objective.words} (rank correlation {abs(route.tracks):.2f}). "
+        "That makes it a likely route, not a proven cause."
+    )
+    agrees = pair and pair.is_clear and (pair.after - pair.before) * route.tracks > 0
+    if pair and agrees and change and len(changed) == 1:
+        others = len(evidence.result.changes) - 1
+        alone = f" Of the {others + 1} changes, it is the only one seen to move it." if others else ""
+        yield Finding("measured", f"{_action(evidence, change)} {_moved(pair)}.", _runs(pair) + alone, *names)
+    else:
+        support = (
+            f"Its median was {term.show(route.when_worse)} at the option's worse values and "
+            f"{term.show(route.when_better)} at its better ones. {support}"
+        )
+    yield Finding("association", f"{route.option} may act through {term.words}.", support, *names)
+
+
+def _moved(pair: Pair) -> str:
+    term = pair.term
+    before, after = term.show(pair.before), term.show(pair.after)
+    if pair.after < pair.before and term.words == "spill":
+        return f"removed {term.show(pair.before - pair.after)} of spill" + (
+            f", leaving {after}" if pair.after else ""
+        )
+    return f"{'raised' if pair.after > pair.before else 'cut'} {term.words} from {before} to {after}"
+
+
+def _runs(pair: Pair) -> str:
+    return f"Medians of {len(pair.baseline)} baseline and {len(pair.tuned)} tuned runs, which do not overlap."
+
+
+def _totals(evidence: Evidence, found: Sequence[Finding]) -> Iterator[Finding]:
+    if evidence.result.verdict != "improved":
+        return
+    said = {metric_term(f.metric).words for f in found if f.metric and f.basis == "measured"}
+    if clear := [pair for pair in evidence.sides.totals if pair.is_clear and pair.term.words not in said]:
+        yield Finding("measured", f"The tuned settings {listing([*map(_moved, clear)])}.", _runs(clear[0]))
+
+
+def _crashes(evidence: Evidence) -> Iterator[Finding]:
+    if zone := evidence.zone:
+        support = (
+            f"{zone.failed:,} of {count(zone.runs, 'run')} failed there, "
+            f"against {zone.failed_elsewhere:,} of {zone.runs_elsewhere:,} elsewhere."
+        )
+        claim = f"Failures gather where {zone.option} is {zone.side} {shown(zone.edge)}."
+        yield Finding("measured", claim, support, zone.option)

@@ -1,0 +1,65 @@
+"""Gathers the parts of a study's report, and writes the page."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from agent.paddle.drivers import find_drivers
+from agent.report import comparison, trust
+from agent.report.ceilings import ceilings
+from agent.report.changes import credits_for, snippets
+from agent.report.evidence import Evidence
+from agent.report.failures import reasons
+from agent.report.findings import findings
+from agent.report.gallery import MOST_CURVES, draw_gallery
+from agent.report.glossary import metric_term
+from agent.report.nodes import odd_nodes
+from agent.report.page import write_page
+from agent.report.paths import routes
+from agent.report.payback import payback
+from agent.report.shift import between_studies, over_the_study
+from agent.report.verdict import headline
+from agent.study import Study
+
+REPORT = "report.html"
+
+
+def write_report(study: Study, folder: Path, against: Study | None = None) -> Path:
+    """Write report.html and charts/ to `folder`, with a comparison if there is a study to set it against."""
+    evidence, other = Evidence(study), against and Evidence(against)
+    found, shift = routes(evidence), over_the_study(evidence)
+    between = other and between_studies(evidence, other)
+    metrics = [trial.metrics for trial in evidence.finished]
+    return write_page(
+        folder / REPORT,
+        "study/report.html",
+        evidence=evidence,
+        header=study.header,
+        result=evidence.result,
+        headline=headline(evidence),
+        credits=credits_for(evidence),
+        snippets=snippets(evidence),
+        payback=payback(study, evidence.result, evidence.sides),
+        findings=findings(evidence, found),
+        ceilings=ceilings(evidence),
+        charts=draw_gallery(folder, evidence, found, shift, between),
+        drivers=find_drivers(metrics, evidence.values.tolist(), study.header.seed) if any(metrics) else None,
+        reasons=reasons(study.trials),
+        odd_nodes=odd_nodes(evidence.finished),
+        checks=trust.checks(evidence),
+        provenance=trust.provenance(evidence),
+        metric_term=metric_term,
+        most_curves=MOST_CURVES,
+        against=other and _against(evidence, other),
+    )
+
+
+def _against(evidence: Evidence, other: Evidence) -> dict[str, object]:
+    standings = comparison.standings(evidence, other)
+    here, there = (dict(trust.provenance(side)) | {"Verdict": headline(side)} for side in (evidence, other))
+    return {
+        "facts": [(name, here.get(name, "–"), there.get(name, "–")) for name in here | there],
+        "standings": standings,
+        "findings": comparison.differences(standings),
+        "same_objective": evidence.study.header.objective == other.study.header.objective,
+    }
