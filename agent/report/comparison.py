@@ -81,8 +81,8 @@ def _differences(option: str, here: Standing, there: Standing) -> Iterator[Findi
     for one, two, first, second in ((here, there, "here", "there"), (there, here, "there", "here")):
         if one.effect.matters and one.size > max(two.size_at_most, 2 * two.size):
             place = "this study" if one is here else "the other study"
-            support = f"Its effect is {percent(one.size)} {first}, "
-                f"and at most {percent(two.size_at_most)} {second}."
+            large, small = percent(one.size), percent(two.size_at_most)
+            support = f"Its effect is {large} {first}, and at most {small} {second}."
             yield Finding("modelled", f"{option} matters more in {place}.", support, option)
     if (
         here.effect.matters
