@@ -41,7 +41,7 @@ def generate(spark: SparkSession, size: Size) -> DataFrame:
         return synthetic.word(number % size.vocabulary)
 
     return (
-        synthetic.rows(spark, size.documents, row_bytes=9 * WORDS_PER_DOCUMENT)
+        synthetic.rows(spark, size.documents, row_bytes=11 * WORDS_PER_DOCUMENT)
         .withColumn("label", synthetic.below(size.topics, "topic", document))
         .withColumn("text", F.array_join(F.transform(synthetic.indices(WORDS_PER_DOCUMENT), word), " "))
     )

@@ -6,11 +6,11 @@ Spark's `rand` is seeded per partition, so its values would change with the clus
 from __future__ import annotations
 
 import math
+import zlib
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-_SEED = 20240229
 _FILE_BYTES = 64 * 2**20
 _FEWEST_FILES = 4
 
@@ -22,8 +22,8 @@ def rows(spark: SparkSession, count: int, row_bytes: int) -> DataFrame:
 
 
 def bits(stream: str, *keys: Column) -> Column:
-    """64 bits for these keys. Streams with different names are independent."""
-    return F.xxhash64(F.lit(_SEED), F.lit(stream), *(key.cast("long") for key in keys))
+    """64 bits for these keys. The stream's name is the seed, so streams are independent."""
+    return F.xxhash64(F.lit(zlib.crc32(stream.encode())), *(key.cast("long") for key in keys))
 
 
 def uniform(stream: str, *keys: Column) -> Column:
@@ -44,12 +44,12 @@ def below(limit: int, stream: str, *keys: Column) -> Column:
 
 def zipf(limit: int, stream: str, *keys: Column) -> Column:
     """A whole number in [0, limit), where n is about n times rarer than 0, as with words and links."""
-    return F.floor(F.pow(float(limit + 1), uniform(stream, *keys))) - 1
+    return F.floor(F.exp(math.log(limit + 1) * uniform(stream, *keys))) - 1
 
 
 def word(number: Column) -> Column:
-    """Eight letters and digits or fewer."""
-    return F.lower(F.conv(below(36**8, "spelling", number).cast("string"), 10, 36))
+    """Up to ten letters and digits."""
+    return F.hex(below(16**10, "spelling", number))
 
 
 def indices(count: int) -> Column:

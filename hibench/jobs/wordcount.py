@@ -35,7 +35,7 @@ def generate(spark: SparkSession, size: Size) -> DataFrame:
         for place in range(WORDS_PER_LINE)
     )
     text = F.concat_ws(" ", F.when(line % PLANTED_EVERY == 0, PLANTED).otherwise(first), *rest)
-    return synthetic.rows(spark, size.lines, row_bytes=9 * WORDS_PER_LINE).select(text.alias("text"))
+    return synthetic.rows(spark, size.lines, row_bytes=11 * WORDS_PER_LINE).select(text.alias("text"))
 
 
 def solve(data: DataFrame, size: Size) -> DataFrame:

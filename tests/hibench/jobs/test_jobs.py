@@ -70,7 +70,7 @@ def without(condition):
 
 FAULTS = [
     ("wordcount", changed("count", "if(count = 7, 8, count)"), "number of words"),
-    ("wordcount", changed("word", "upper(word)"), "planted word"),
+    ("wordcount", changed("word", "reverse(word)"), "planted word"),
     ("terasort", changed("position", "id"), "out of order"),
     ("terasort", without("id = 0"), "intact records"),
     ("terasort", changed("payload", "if(id = 31337, key, payload)"), "intact records"),
