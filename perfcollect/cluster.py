@@ -106,7 +106,11 @@ class ClusterCollector(Collector):
         warnings += self._unsaid(shortfalls(self._findings.values()))
 
         # Two names for one machine, or two containers on it, see the same counts.
-        machines = {node.boot_id or name: node.counts for name, node in nodes.items()}.values()
+        by_boot: dict[str, Counts] = {}
+        for name, node in nodes.items():
+            key = node.boot_id or name
+            by_boot[key] = by_boot.get(key, Counts()).filled_from(node.counts)
+        machines = by_boot.values()
         # A sum that lacks a worker would make the run look cheap.
         is_complete = nodes and len(nodes) == len(self._workers)
         return Usage(

@@ -6,6 +6,9 @@ perf counts beside the job instead of around it. So the job keeps its locale, PA
 and runs even if perf fails. This file runs before every job: it imports little, and nothing of ours.
 """
 
+# pathlib is slow to import.
+# ruff: noqa: PTH123, PTH208
+
 import ctypes
 import os
 import resource
@@ -25,15 +28,17 @@ def main(folder: str, events: str, *command: str) -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     perf = start_perf(folder, events) if events else None
     status = run(command)
+    left = left_running(perf[0] if perf else None)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     # The folder is gone if the collector has given up on us.
     with suppress(OSError):
         if perf:
             stop_perf(*perf)
-        with open(f"{folder}/usage", "w") as file:  # noqa: PTH123
+        with open(f"{folder}/usage", "w") as file:
             switches, faults = used.ru_nvcsw + used.ru_nivcsw, used.ru_minflt + used.ru_majflt
             peak_bytes = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            print(used.ru_utime + used.ru_stime, switches, faults, peak_bytes, file=file)
+            seconds = used.ru_utime + used.ru_stime + sum(left.values())
+            print(seconds, switches, faults, peak_bytes, *left, file=file)
     end_as(status)
 
 
@@ -84,6 +89,24 @@ def run(command: tuple[str, ...]) -> int:
             return os.waitstatus_to_exitcode(status)
 
 
+def left_running(perf: int | None) -> dict[int, float]:
+    """The CPU seconds of each descendant that the job has left behind, which no account holds yet."""
+    children: dict[int, dict[int, float]] = {}
+    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+            seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+            if int(pid) != perf:
+                children.setdefault(int(fields[1]), {})[int(pid)] = seconds
+    left: dict[int, float] = {}
+    parents = [os.getpid()]
+    while parents:
+        found = children.pop(parents.pop(), {})
+        left |= found
+        parents += found
+    return left
+
+
 def become(command: tuple[str, ...], mask: set[int | signal.Signals]) -> None:
     for number in IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
@@ -99,7 +122,7 @@ def given_environment() -> Mapping[bytes, bytes]:
     """The environment as it was before Python, in the C locale, added LC_CTYPE to it."""
     if sys.platform != "linux":
         return os.environb
-    with open("/proc/self/environ", "rb") as file:  # noqa: PTH123
+    with open("/proc/self/environ", "rb") as file:
         entries = [entry.partition(b"=") for entry in file.read().split(b"\0")]
     return {name: value for name, _, value in entries if name}
 

@@ -103,13 +103,13 @@ class _LocalWatch(Watch):
         )
 
     def _accounts(self) -> tuple[Counts, float]:
-        """The kernel's counts and the peak memory. A launcher that was killed leaves only psutil's samples."""
+        """The kernel's counts and the peak memory. A killed launcher leaves only psutil's samples."""
         tree = self._tree
         sampled_peak = tree.peak_bytes if tree else 0
         if not (written := self._read("usage").split()):
             return Counts(cpu_seconds=tree.sampled_seconds if tree else None), sampled_peak
-        seconds, switches, faults, largest_process = map(float, written)
-        seconds += tree.unaccounted_seconds if tree else 0
+        seconds, switches, faults, largest_process = map(float, written[:4])
+        seconds += tree.discarded_seconds({int(pid) for pid in written[4:]}) if tree else 0
         return Counts(seconds, context_switches=switches, page_faults=faults), max(
             sampled_peak, largest_process
         )

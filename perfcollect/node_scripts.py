@@ -52,6 +52,7 @@ fi
 def stop_script(run_id: str) -> str:
     """Prints a snapshot, then ends perf and prints its counts. It is harmless where nothing counts."""
     # A process id may have been reused, so it is ours only if that process works in our folder.
+    # The last second is for another caller, who reached this machine by another name and is still reading.
     return f"""{_folder(run_id)}{_PATIENTLY}{_SNAPSHOT}
 [ -O "$folder" ] && [ ! -L "$folder" ] || exit 0
 patiently is_settled
@@ -59,13 +60,13 @@ pid=$(cat "$folder/pid" 2>/dev/null)
 if [ "/proc/$pid/cwd" -ef "$folder" ]; then
     {{ kill "$pid" && patiently is_gone && cat; }} <"$folder/counts"
 fi
-rm -rf "$folder"
+is_gone || {{ sleep 1; rm -rf "$folder"; }}
 """
 
 
 def _folder(run_id: str) -> str:
-    if not re.fullmatch(r"[\w.\-]+", run_id):
-        raise ValueError(f"A run id takes only letters, digits, dots, dashes and underscores: {run_id!r}")
+    if not re.fullmatch(r"[\w.+\-]+", run_id):
+        raise ValueError(f"A run id takes only letters, digits and . _ + -: {run_id!r}")
     # Not TMPDIR, which some systems make anew for each login.
     return f"folder=/tmp/sparktune-counters-{run_id}\n"
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from perfcollect.counts import Counts
-from perfcollect.errors import FormatError
-from perfcollect.perf_rows import Row, parse_row
+from charset_normalizer import from_bytes
 
-MAX_FILE_BYTES = 100_000_000
-MAX_ROW_CHARACTERS = 1000
+from perfcollect.counts import Counts
+from perfcollect.errors import FormatError, NoCountsError
+from perfcollect.perf_rows import Row, row_for_machines, row_for_people
+
+MAX_FILE_BYTES = 50_000_000
+MAX_ROW_CHARACTERS = 500
 
 _FIELDS = {
     "task-clock": "cpu_seconds",
@@ -34,6 +36,8 @@ _FIELDS = {
 # A machine that ran anything has some of these. Virtual machines report 0 for those they cannot count.
 _NEVER_ZERO = {"cpu_seconds", "cycles", "instructions", "branches", "cache_references"}
 _MISSES_OF = {"branch_misses": "branches", "cache_misses": "cache_references"}
+_HEADING = "Performance counter stats"
+_PERF_MARK = re.compile(rf'{_HEADING}|# started on|"counter-value"|<not |\d\W+100[.,]00\b')
 _EVENT = re.compile(r"(?:[\w.]+/)?(?P<name>[\w.\-]+)[:/]*(?P<modifiers>[a-zA-Z]*)/?")
 
 
@@ -46,8 +50,6 @@ class PerfOutput:
 
 def read_perf(path: Path | str) -> PerfOutput:
     """Read what `perf stat` wrote: CSV (-x), JSON (-j) or its default form, in any locale."""
-    import charset_normalizer
-
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -58,19 +60,36 @@ def read_perf(path: Path | str) -> PerfOutput:
             f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB for perf output. "
             "Record with a longer -I, or without -A."
         )
-    output = parse_perf(str(charset_normalizer.from_bytes(data).best() or ""))
-    if not output.events:
-        raise FormatError(
-            f"{path} holds no counts from perf stat. Record with: perf stat -x, -o FILE -- COMMAND"
-        )
+    text = str(from_bytes(data).best() or "")
+    output = parse_perf(text, str(path))
+    # Any table might have a row that looks like a count of some event.
+    if not output.events or (output.counts == Counts() and not _PERF_MARK.search(text)):
+        raise NoCountsError(f"{path} holds no counts. Record them with: perf stat -x, -o FILE -- COMMAND")
     return output
 
 
-def parse_perf(text: str) -> PerfOutput:
+def parse_perf(text: str, source: str = "perf's output") -> PerfOutput:
     """perf has already scaled multiplexed events, so the values stand as printed."""
-    lines = (line for line in text.splitlines() if len(line) <= MAX_ROW_CHARACTERS)
-    events, units = _sum_rows(row for line in lines if (row := parse_row(line)))
+    lines = text.splitlines()
+    events, units = _sum_rows(_rows(lines, 0, row_for_machines, source))
+    if not events:
+        # What comes before the heading is the job's own output.
+        heading = next((index for index, line in enumerate(lines) if _HEADING in line), 0)
+        has_intervals = any("counts unit events" in line for line in lines[:heading])
+        events, units = _sum_rows(_rows(lines, 0 if has_intervals else heading, row_for_people, source))
     return PerfOutput(_counts(events, units), events)
+
+
+def _rows(lines: list[str], start: int, parse: Callable[[str], Row | None], source: str) -> Iterator[Row]:
+    for number, line in enumerate(lines[start:], start=start + 1):
+        if len(line) > MAX_ROW_CHARACTERS or line.lstrip().startswith("#"):
+            continue
+        try:
+            if row := parse(line):
+                yield row
+        except ValueError as error:
+            if _FIELDS.keys() & re.findall(r"[a-z\-]+", line):
+                raise FormatError(f"{source}, line {number}: {error}. Use perf's output unedited.") from None
 
 
 def _sum_rows(rows: Iterable[Row]) -> tuple[dict[str, float | None], dict[str, str]]:
@@ -81,7 +100,7 @@ def _sum_rows(rows: Iterable[Row]) -> tuple[dict[str, float | None], dict[str, s
         sums = intervals if row.is_interval else wholes
         before = sums.get(row.event)
         sums[row.event] = before if row.value is None else (before or 0) + row.value
-        units[row.event] = row.unit
+        units[row.event] = row.unit.lower()
     # A summary after the intervals repeats them.
     return intervals | wholes, units
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 import threading
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ class ProcessTree:
     """Finds peak memory, and the CPU time that never reaches the first process's own account.
 
     The kernel adds a child's time to its parent's when the parent waits for it, however short its life.
-    That misses children of a parent that ignores SIGCHLD, as PySpark's daemon does, and those left running.
+    That misses the children of a parent that ignores SIGCHLD, as PySpark's daemon does.
     """
 
     def __init__(self, pid: int) -> None:
@@ -48,14 +49,10 @@ class ProcessTree:
         """The whole tree's CPU time when it was last seen."""
         return self._discarded_seconds + sum(sample.cpu_seconds for sample in self._last.values())
 
-    @property
-    def unaccounted_seconds(self) -> float:
-        """Once the first process has ended: the CPU time that is missing from its account."""
-        discarding = self._discarding()
-        return self._discarded_seconds + sum(
-            sample.cpu_seconds
-            for process, sample in self._last.items()
-            if process.pid != self._pid and (sample.parent in discarding or process.is_running())
+    def discarded_seconds(self, left_running: Container[int]) -> float:
+        """Once the job has ended: the CPU time of the processes that nobody waited for."""
+        return self._discarded_seconds + self._seconds_lost_with(
+            sample for process, sample in self._last.items() if process.pid not in left_running
         )
 
     def _follow(self) -> None:
@@ -76,14 +73,14 @@ class ProcessTree:
                 now[process] = _Sample(process.ppid(), seconds, resident, _ignores_sigchld(process.pid))
         if processes[0] not in now:
             return
-        discarding = self._discarding()
         gone = (sample for process, sample in self._last.items() if process not in now)
-        self._discarded_seconds += sum(sample.cpu_seconds for sample in gone if sample.parent in discarding)
+        self._discarded_seconds += self._seconds_lost_with(gone)
         self._last = now
         self.peak_bytes = max(self.peak_bytes, sum(sample.resident_bytes for sample in now.values()))
 
-    def _discarding(self) -> set[int]:
-        return {process.pid for process, sample in self._last.items() if sample.discards_children}
+    def _seconds_lost_with(self, gone: Iterable[_Sample]) -> float:
+        discarding = {process.pid for process, sample in self._last.items() if sample.discards_children}
+        return sum(sample.cpu_seconds for sample in gone if sample.parent in discarding)
 
 
 def _ignores_sigchld(pid: int) -> bool:

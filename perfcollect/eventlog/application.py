@@ -7,8 +7,6 @@ from perfcollect.eventlog.summary import EventLog, Signs, Sums
 from perfcollect.eventlog.tasks import Event, Tasks
 from perfcollect.unknowns import ratio
 
-MAX_FAILURE_CHARACTERS = 4000
-
 
 class Application:
     def __init__(self) -> None:
@@ -51,11 +49,11 @@ class Application:
             return
         self._failed_jobs += 1
         message = result.get("Exception", {}).get("Message") or "A job failed, and Spark gave no reason."
-        # Adaptive execution cancels jobs of healthy queries. Other cancellations often follow the real failure.
+        # Adaptive execution cancels jobs of healthy queries. Other cancellations may follow a failure.
         is_harmless = "has replanned the query" in message
         is_aftermath = self._failure is not None and " cancelled" in message.partition("\n")[0]
         if not is_harmless and not is_aftermath:
-            self._failure = message[:MAX_FAILURE_CHARACTERS]
+            self._failure = message
 
     def query_planned(self, event: Event) -> None:
         self._joins_by_query[event["executionId"]] = event["sortMergeJoins"]

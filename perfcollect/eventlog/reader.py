@@ -50,7 +50,7 @@ def read_event_log(path: Path | str) -> EventLog:
                 raise FormatError(f"{part}, line {number}: {_explain(error)}.") from error
     if application.start is None:
         raise FormatError(
-            f"{path} holds no application's start. Name a whole Spark event log: for a rolling log, its folder."
+            f"{path} holds no application's start. Name a whole event log: for a rolling one, its folder."
         )
     return application.summary()
 
@@ -91,7 +91,7 @@ def _is_torn(line: str) -> bool:
 
 
 def _parse_task(line: str) -> Event:
-    """Leaves out the accumulators, which close the task's info and repeat its metrics at thrice the length."""
+    """Leaves out the accumulators, which end the task's info and repeat its metrics at greater length."""
     start = line.find('"Accumulables":[')
     end = line.find(']},"Task ', start)
     event: Event = json.loads(f'{line[:start]}"Accumulables":[{line[end:]}' if 0 < start < end else line)

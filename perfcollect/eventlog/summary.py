@@ -8,6 +8,16 @@ from dataclasses import dataclass
 from perfcollect.unknowns import known, ratio
 
 MIB = 1 << 20
+LOG_METRICS = (
+    "gc_share",
+    "cpu_share",
+    "fetch_wait_share",
+    "skew",
+    "idle_share",
+    "spill_mib",
+    "shuffle_mib",
+    "peak_heap_mib",
+)
 
 
 @dataclass(frozen=True)
