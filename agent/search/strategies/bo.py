@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
@@ -18,6 +19,7 @@ LENGTHS = (0.25, 0.7, 2.0)
 """As multiples of the usual distance between two runs."""
 NOISES = (0.003, 0.1, 1.0)
 """As multiples of the signal's variance."""
+MOST_TO_CHOOSE = 100
 MOST_RUNS, MOST_POINTS = 500, 5000
 """Time grows with the cube of the one, and memory with their product."""
 
@@ -34,17 +36,22 @@ class Process:
 
     @classmethod
     def fit(cls, seen: Array, scores: Array) -> Process:
-        """The length and noise under which the scores are likeliest."""
-        distances, fits = cdist(seen, seen), []
-        for length in np.multiply(LENGTHS, distances.mean() or 1.0):
-            kernel = _matern(distances / length)
-            for noise in NOISES:
-                factor = cholesky(kernel + noise * np.eye(len(seen)), lower=True, check_finite=False)
-                weights = cho_solve((factor, True), scores, check_finite=False)
-                fits.append(cls(seen, length, factor, weights, max(scores @ weights / len(seen), 1e-12)))
-        return min(
-            fits, key=lambda fit: len(seen) * math.log(fit.variance) / 2 + np.log(fit.factor.diagonal()).sum()
-        )
+        """With the length and noise under which an even sample of the scores is likeliest."""
+        distances, every = cdist(seen, seen), math.ceil(len(seen) / MOST_TO_CHOOSE)
+        sample = seen[::every], distances[::every, ::every], scores[::every]
+        choices = product(np.multiply(LENGTHS, distances.mean() or 1.0), NOISES)
+        length, noise = max(choices, key=lambda choice: cls._given(*sample, *choice).log_likelihood)
+        return cls._given(seen, distances, scores, length, noise)
+
+    @classmethod
+    def _given(cls, seen: Array, distances: Array, scores: Array, length: float, noise: float) -> Process:
+        factor = cholesky(_matern(distances / length) + noise * np.eye(len(seen)), lower=True)
+        weights = cho_solve((factor, True), scores)
+        return cls(seen, length, factor, weights, max(float(scores @ weights) / len(seen), 1e-12))
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(-len(self.seen) * math.log(self.variance) / 2 - np.log(self.factor.diagonal()).sum())
 
     def mean(self, points: Array) -> Array:
         return _matern(cdist(points, self.seen) / self.length) @ self.weights

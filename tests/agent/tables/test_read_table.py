@@ -213,8 +213,6 @@ def test_limits(read, monkeypatch, limit, what, content):
 def test_a_zip_bomb_is_refused_unopened(tmp_path):
     path = tmp_path / "bomb.xlsx"
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("xl/sharedStrings.xml", "w") as part:
-            for _ in range(limits.MAX_WORKBOOK_BYTES // 2**20 + 1):
-                part.write(bytes(2**20))
+        archive.writestr("xl/sharedStrings.xml", bytes(limits.MAX_WORKBOOK_BYTES + 1))
     with pytest.raises(InputError, match="bytes unpacked; the limit is"):
         read_table(path)

@@ -1,0 +1,1 @@
+"""The experiments of Ding, Pervaiz, Carbin and Hoffmann, as their text describes them."""
