@@ -19,6 +19,7 @@ from typing import Any
 
 MEMORY_LIMIT_MB = 200
 TASKS_PER_STAGE = 2000
+START_MS = 1_700_000_000_000
 
 READERS = {
     "perfcollect": """
@@ -53,7 +54,7 @@ def stage_lines(stage: int) -> Iterator[str]:
     ]
     executor_metrics = {f"ProcessTreeMetric{number}": 0 for number in range(23)}
     other_metrics = {f"Executor Other Metric {number}": 12345 for number in range(25)}
-    ids, start = {"Stage ID": stage, "Stage Attempt ID": 0}, 1 + stage * 10_000
+    ids, start = {"Stage ID": stage, "Stage Attempt ID": 0}, START_MS + stage * 10_000
     for task in range(TASKS_PER_STAGE):
         duration = 300 + task * 7919 % 5000
         info = {"Task ID": task, "Host": "node1", "Launch Time": start, "Finish Time": start + duration}
@@ -72,7 +73,7 @@ def stage_lines(stage: int) -> Iterator[str]:
 
 def write_log(path: Path, size: int) -> None:
     with path.open("w") as file:
-        file.write(line("ApplicationStart", {"App Name": "benchmark", "Timestamp": 1}))
+        file.write(line("ApplicationStart", {"App Name": "benchmark", "Timestamp": START_MS}))
         for stage in count():
             file.writelines(stage_lines(stage))
             if file.tell() >= size:

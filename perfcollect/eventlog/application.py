@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from perfcollect.errors import FormatError
 from perfcollect.eventlog.holdings import Holdings, number
 from perfcollect.eventlog.summary import EventLog, Signs, Sums
 from perfcollect.eventlog.tasks import Event, Tasks
@@ -30,8 +31,14 @@ class Application:
 
     def started(self, event: Event) -> None:
         if self.start is not None:
-            raise ValueError("a second application starts here; keep each log in its own file")
-        self._name, self._id, self.start = event["App Name"], event.get("App ID"), int(event["Timestamp"])
+            raise FormatError("a second application starts here; keep each log in its own file")
+        if not 10**11 < event["Timestamp"] < 10**13:
+            raise FormatError("the time is not in milliseconds since 1970; use an unedited copy of the log")
+        self._name, self._id, self.start = (
+            str(event["App Name"]),
+            event.get("App ID"),
+            int(event["Timestamp"]),
+        )
 
     def ended(self, event: Event) -> None:
         self._end, self._exit_code = int(event["Timestamp"]), event.get("ExitCode")

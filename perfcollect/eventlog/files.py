@@ -19,7 +19,7 @@ from perfcollect.errors import FormatError
 MAX_LINE_CHARACTERS = 50_000_000
 
 _PART = re.compile(r"events_(\d+)_")
-_FIRST_EVENT = re.compile(r'\s*\{\s*"Event"\s*:')
+_FIRST_EVENT = re.compile(r'\s*\{.*?"Event"\s*:\s*"')
 _USE_ZSTD = "Run the job with spark.eventLog.compression.codec=zstd, or with spark.eventLog.compress=false."
 _UNSUPPORTED = {
     b"LZ4Block": f"is compressed with Spark's own framing of lz4, which is not supported. {_USE_ZSTD}",
@@ -35,7 +35,7 @@ def is_event_log(path: Path) -> bool:
         if path.is_dir():
             return any(_PART.match(child.name) for child in path.iterdir())
         with _open(path) as text:
-            return bool(_FIRST_EVENT.match(text.read(256)))
+            return bool(_FIRST_EVENT.match(text.read(4096)))
     except (FormatError, OSError):
         return _is_compressed_by_spark(path)
 

@@ -11,6 +11,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from perfcollect.errors import FormatError
 from perfcollect.eventlog import files
 from perfcollect.eventlog.application import Application
@@ -94,7 +96,10 @@ def _parse_task(line: str) -> Event:
     """Leaves out the accumulators, which end the task's info and repeat its metrics at greater length."""
     start = line.find('"Accumulables":[')
     end = line.find(']},"Task ', start)
-    event: Event = json.loads(f'{line[:start]}"Accumulables":[{line[end:]}' if 0 < start < end else line)
+    if 0 < start < end:
+        line = f'{line[:start]}"Accumulables":[{line[end:]}'
+    # Tasks are most of a log, and this parser is faster than json's.
+    event: Event = from_json(line, allow_inf_nan=False)
     return event
 
 
@@ -111,7 +116,7 @@ def _parse_query(line: str) -> Event:
 
 
 def _explain(error: Exception) -> str:
-    if type(error) is ValueError:
+    if isinstance(error, FormatError):
         return str(error)
     problem = f"it lacks {error}" if isinstance(error, KeyError) else "it is damaged"
     return f"not an event as Spark writes them, one to a line: {problem}. Use an unedited copy of the log"

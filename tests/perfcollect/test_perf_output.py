@@ -1,7 +1,10 @@
 import os
 import subprocess
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from perfcollect import Counts, FormatError, perf_output, read_perf
 from perfcollect.counts import pooled_rates
@@ -136,3 +139,13 @@ def test_a_file_over_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(perf_output, "MAX_FILE_BYTES", 50)
     with pytest.raises(FormatError, match="over the limit"):
         read(CSV)
+
+
+FRAGMENTS = [*',;: \t"{#(/.-\0\n', "<not counted>", "cycles", "msec", "CPU0", "S0", "1", "234", "1.000000001"]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join))
+@settings(max_examples=300)
+def test_garbled_text_is_read_or_refused_and_never_crashes(text):
+    with suppress(FormatError):
+        assert all(rate >= 0 for rate in perf_output.parse_perf(text).counts.metrics.values())

@@ -29,7 +29,9 @@ SAVED = {
     "UTF-16": TEXT.encode("utf-16"),
     "CRLF and empty lines": TEXT.replace("\n", "\r\n\r\n").encode(),
     "no last newline": TEXT.rstrip().encode(),
-    "through jq": "".join(json.dumps(event, sort_keys=True) + "\n" for event in EVENTS).encode(),
+    "keys in another order": "".join(
+        json.dumps(dict(reversed(event.items()))) + "\n" for event in EVENTS
+    ).encode(),
 }
 
 
@@ -38,6 +40,7 @@ def test_however_it_was_saved_a_log_says_the_same(tmp_path, form):
     plain = read_event_log(write(tmp_path / "plain", TEXT.encode()))
     assert (plain.name, plain.sums.tasks, plain.duration_ms) == ("café", 12, 100)
     assert read_event_log(write(tmp_path / "saved", SAVED[form])) == plain
+    assert find_event_logs(tmp_path) == [tmp_path / "plain", tmp_path / "saved"]
 
 
 @pytest.mark.parametrize("encode", [str.encode, in_frames])
@@ -82,9 +85,10 @@ def test_a_rolling_folder_with_tasks_missing_is_refused(tmp_path, new_name, mess
         (b"ZV\1\0\0", r"lzf.*codec=zstd"),
         (in_frames(TEXT) + b"not a frame at all", "is damaged"),
         (gzip.compress(TEXT.encode())[:-30], "is damaged"),
+        (TEXT.replace("1700000000000", "1700000000").encode(), "line 3: the time is not in milliseconds"),
         (b"", "no application's start"),
     ],
-    ids=["lz4", "snappy", "lzf", "zstd", "gzip", "empty"],
+    ids=["lz4", "snappy", "lzf", "zstd", "gzip", "seconds", "empty"],
 )
 def test_an_unreadable_file_gets_its_cause(tmp_path, data, message):
     with pytest.raises(FormatError, match=message):
