@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from hibench.hosts.address import Address
 from hibench.hosts.base import Completed, Host
 from hibench.hosts.folder import work_folder
-from hibench.hosts.job import Ending, Job, Progress
+from hibench.hosts.job import Ending, Job, Progress, exports
 from hibench.hosts.local import LocalHost
 from hibench.hosts.openssh import OpenSshHost
 
@@ -19,6 +19,7 @@ __all__ = [
     "OpenSshHost",
     "ParamikoHost",
     "Progress",
+    "exports",
     "work_folder",
 ]
 

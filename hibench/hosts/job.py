@@ -67,7 +67,7 @@ class Job:
         The host ends it after `deadline` seconds: TERM, and KILL `grace` seconds later.
         `cleanup` runs there, with the same `env`, after a job cut short by its deadline or by `stop`.
         """
-        exports = _exports(env or {})
+        preamble = exports(env or {})
         settings = {
             "mark": "SPARKTUNE_JOB_" + hashlib.sha256(self._folder.encode()).hexdigest()[:16],
             "deadline": f"{max(deadline, 0):.3f}",
@@ -77,8 +77,8 @@ class Job:
             "log_glimpse": LOG_GLIMPSE_BYTES,
         }
         contents = {
-            "script": exports + script,
-            "cleanup": cleanup and exports + cleanup,
+            "script": preamble + script,
+            "cleanup": cleanup and preamble + cleanup,
             "settings": "\n".join(f"{name}={value}" for name, value in settings.items()),
             "job.new": files(__package__).joinpath("job.sh").read_text(),
         }
@@ -115,15 +115,16 @@ class Job:
 
     def stop(self) -> None:
         """End the job and all it started. Harmless if it has ended, or never began."""
-        script = f"[ ! -e {self._program} ] || sh {self._program} stop {STOP_SECONDS}"
-        self.host.output(script, f"stop {self.run_id}", STOP_SECONDS + 30)
+        self.host.output(self._stop_script, f"stop {self.run_id}", STOP_SECONDS + 30)
 
     def remove(self) -> None:
         """Stop the job and forget it, so that its id can be used again."""
-        stop = f"[ ! -e {self._program} ] || sh {self._program} stop {STOP_SECONDS}"
-        self.host.output(
-            f"{stop} && rm -rf {quote(self._folder)}", f"remove {self.run_id}", STOP_SECONDS + 30
-        )
+        script = f"{self._stop_script} && rm -rf {quote(self._folder)}"
+        self.host.output(script, f"remove {self.run_id}", STOP_SECONDS + 30)
+
+    @property
+    def _stop_script(self) -> str:
+        return f"[ ! -e {self._program} ] || sh {self._program} stop {STOP_SECONDS}"
 
     @property
     def _program(self) -> str:
@@ -137,7 +138,8 @@ def plain_name(name: str) -> str:
     return name
 
 
-def _exports(env: Mapping[str, str]) -> str:
+def exports(env: Mapping[str, str]) -> str:
+    """Shell lines that set `env`."""
     for name in env:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             shown = name.partition("=")[0]

@@ -82,7 +82,6 @@ class Sshd:
         self._server = psutil.Popen(
             [self._program, "-D", "-f", self.folder / "sshd_config", "-E", log],
             stdin=subprocess.DEVNULL,
-            start_new_session=True,
         )
         while log.read_text().count("Server listening") < len(self.addresses):
             assert self._server.poll() is None, log.read_text()
