@@ -55,7 +55,7 @@ def read_report(path: Path) -> list[ReportRow]:
 
 
 def parse_report(text: str, source: str) -> list[ReportRow]:
-    """Every line with a date or figures must be a run. The others are headers, titles and wrapped notes."""
+    """Every line with a date or figures must be a run. The others are titles and wrapped notes."""
     rows = []
     for number, cells in _cells(text):
         if not _is_row(cells) and sum(bool(_NUMBER_LIKE.match(cell)) for cell in cells) < 4:
@@ -76,7 +76,7 @@ def _cells(text: str) -> Iterator[tuple[int, list[str]]]:
     header = _HEADER.search(text)
     separator = re.search(r"[,;|]", header[0]) if header else None
     for number, line in enumerate(text.splitlines(), start=1):
-        if not line.lstrip().startswith("#"):
+        if not line.lstrip().startswith("#") and not _HEADER.search(line):
             cells = next(csv.reader([line[:10_000]], delimiter=separator[0])) if separator else line.split()
             yield number, [cell.strip() for cell in cells if cell.strip()]
 
