@@ -29,7 +29,10 @@ class Credit:
 
 
 def shown(value: Value | None) -> str:
-    return "unset" if value is None else render(value)
+    """For reading only: a table may record 1 as 0.9999999999999999."""
+    if value is None:
+        return "unset"
+    return render(float(f"{value:.12g}") if isinstance(value, float) else value)
 
 
 def credits_for(evidence: Evidence) -> list[Credit]:
@@ -72,12 +75,18 @@ def _scores(evidence: Evidence, configs: Sequence[Config]) -> Array:
     return np.asarray(evidence.sign * relative)
 
 
+def expected_speedup(evidence: Evidence) -> float | None:
+    """The speed-up that the shares divide, which is the model's and may differ from the measured one."""
+    if not evidence.model.effects or evidence.values.min() <= 0:
+        return None
+    before, after = _scores(evidence, [evidence.study.header.baseline, evidence.result.config])
+    return float(np.exp(after - before))
+
+
 def snippets(evidence: Evidence) -> list[tuple[str, str]]:
     """Title and text. They hold every tuned option, as best.conf does, since that is what was measured."""
     result = evidence.result
-    changed = {credit.option for credit in result.changes}
+    changed = {change.option for change in result.changes}
     settings = dict(sorted(as_settings(result.config).items(), key=lambda item: item[0] not in changed))
     flags = " \\\n".join(shlex.join(["--conf", f"{name}={value}"]) for name, value in settings.items())
-    command = [("Your command, with the tuned values", result.command)] if result.command else []
-    lines = format_properties(settings).rstrip("\n")
-    return [*command, ("As flags", flags), ("As lines for spark-defaults.conf", lines)]
+    return [("As --conf flags", flags), ("For spark-defaults.conf", format_properties(settings).rstrip("\n"))]

@@ -11,13 +11,15 @@ import numpy as np
 from agent.report.contrast import Contrast, contrast
 from agent.report.failures import Zone, failure_zone
 from agent.report.glossary import Term, objective_term
-from agent.search import Config, Effect, Explanation, explain
+from agent.search import Choice, Config, Effect, Explanation, Value, explain, render
 from agent.search.options import Array
 from agent.study import Result, Study, summarise
 from agent.study.records import Trial
 
 UNLIKELY = 0.2
 """A chance of mattering below which an option is said to show no effect."""
+FEWEST_TO_RULE_OUT = 10
+"""With fewer runs, a low chance is the model's prior speaking."""
 
 
 @dataclass(frozen=True)
@@ -79,17 +81,43 @@ class Evidence:
 
     @property
     def unsettled(self) -> list[Effect]:
-        return [e for e in self.model.effects if e.chance >= UNLIKELY and not e.matters and self.varied(e)]
+        settled = [*self.matter, *self.idle]
+        return [
+            e
+            for e in self.model.effects
+            if e not in settled and not self.untried(e) and e.option != self._risky
+        ]
+
+    @property
+    def _risky(self) -> str | None:
+        """An option that crashes the job is not idle, though it may leave the finished runs unmoved."""
+        return self.zone.option if self.zone else None
 
     @property
     def idle(self) -> list[Effect]:
-        """An option that crashes the job is not idle, though it may leave the finished runs unmoved."""
-        risky = self.zone and self.zone.option
-        return [e for e in self.model.effects if e.chance < UNLIKELY and self.varied(e) and e.option != risky]
+        if len(self.finished) < FEWEST_TO_RULE_OUT:
+            return []
+        return [
+            e
+            for e in self.model.effects
+            if e.chance < UNLIKELY and not self.untried(e) and e.option != self._risky
+        ]
 
     @property
-    def untested(self) -> list[Effect]:
-        return [effect for effect in self.model.effects if not self.varied(effect)]
+    def untested(self) -> list[tuple[str, list[str]]]:
+        """Options that cannot be cleared, each with the choices it lacks, or none if it never moved."""
+        return [
+            (effect.option, [*map(render, self.untried(effect))] if self.varied(effect) else [])
+            for effect in self.model.effects
+            if not effect.matters and self.untried(effect)
+        ]
+
+    def untried(self, effect: Effect) -> list[Value]:
+        """The values about which no finished run speaks: choices never taken, or a range that never moved."""
+        seen = np.unique(self.positions(effect.option))
+        if len(seen) > 1 and not isinstance(self.study.space[effect.option], Choice):
+            return []
+        return [value for value, at in zip(effect.values, effect.positions, strict=True) if at not in seen]
 
     def varied(self, effect: Effect) -> bool:
         return len(np.unique(self.positions(effect.option))) > 1

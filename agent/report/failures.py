@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import gammaln
 
 from agent.search import Choice, Value
 from agent.search.options import Array, Option
@@ -18,7 +18,7 @@ from agent.study.records import Trial
 FALSE_ALARMS = 0.05
 MOST_CUTS = 12
 
-Side = Literal["at most", "at least", "set to"]
+Side = Literal["or less", "or more", ""]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Zone:
 
     option: str
     side: Side
+    """Empty where the zone is `edge` alone, one of a list of choices."""
     edge: Value
     runs: int
     failed: int
@@ -78,13 +79,22 @@ def _zones(option: Option, at: Array, failed: Array) -> Iterator[Zone]:
     places = np.unique(at[(failed > 0) & ~np.isnan(at)])
     for edge in places[np.linspace(0, len(places) - 1, min(len(places), MOST_CUTS), dtype=int)]:
         cuts: dict[Side, Array] = (
-            {"set to": at == edge}
-            if isinstance(option, Choice)
-            else {"at most": at <= edge, "at least": at >= edge}
+            {"": at == edge} if isinstance(option, Choice) else {"or less": at <= edge, "or more": at >= edge}
         )
         for side, inside in cuts.items():
             runs, hits, total = int(inside.sum()), int(inside @ failed), int(failed.sum())
-            chance = float(hypergeom.sf(hits - 1, len(at), total, runs))
+            chance = _by_luck(hits, runs, total, len(at))
             yield Zone(
                 option.name, side, option.decode(edge), runs, hits, len(at) - runs, total - hits, chance
             )
+
+
+def _by_luck(hits: int, drawn: int, marked: int, total: int) -> float:
+    """Fisher's one-sided test. Importing it from scipy.stats would double the time a short report takes."""
+
+    def log_ways(n: int, k: Array | int) -> Array:
+        return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))
+
+    as_many = np.arange(hits, min(drawn, marked) + 1, dtype=float)
+    ways = log_ways(marked, as_many) + log_ways(total - marked, drawn - as_many)
+    return float(np.exp(ways - log_ways(total, drawn)).sum())

@@ -34,8 +34,7 @@ def findings(evidence: Evidence, routes: Sequence[Route]) -> list[Finding]:
     for effect in evidence.matter[:MOST_OPTIONS]:
         found.append(_effect(evidence, effect))
         own = [route for route in routes if route.option == effect.option]
-        for route in own[:1]:
-            found += _route(evidence, route, routes)
+        found += [_route(evidence, route, routes) for route in own[:1]]
     return [*found, *_totals(evidence, found), *_crashes(evidence)]
 
 
@@ -78,27 +77,29 @@ def _effect(evidence: Evidence, effect: Effect) -> Finding:
     return Finding("modelled", claim, f"Over its range, the job is {span}.{kept}", option)
 
 
-def _route(evidence: Evidence, route: Route, routes: Sequence[Route]) -> Iterator[Finding]:
+def _route(evidence: Evidence, route: Route, routes: Sequence[Route]) -> Finding:
+    """The measured change is put down to an option only if no other changed option is seen to move it."""
     term, names = metric_term(route.metric), (route.option, route.metric)
-    pair = evidence.sides.pair(term, lambda trial: trial.metrics.get(route.metric))
-    changed = [r.option for r in routes if r.metric == route.metric and _change_of(evidence, r.option)]
-    change = _change_of(evidence, route.option)
-    support = (
+    link = (
         f"Runs with {'higher' if route.tracks > 0 else 'lower'} {term.words} had better "
-        f"{evidence.objective.words} (rank correlation {abs(route.tracks):.2f}). "
-        "That makes it a likely route, not a proven cause."
+        f"{evidence.objective.words} (rank correlation {abs(route.tracks):.2f}): "
+        "a likely route, not a proven cause."
     )
+    pair = evidence.sides.pair(term, lambda trial: trial.metrics.get(route.metric))
+    movers = [_change_of(evidence, other.option) for other in routes if other.metric == route.metric]
+    change = _change_of(evidence, route.option)
     agrees = pair and pair.is_clear and (pair.after - pair.before) * route.tracks > 0
-    if pair and agrees and change and len(changed) == 1:
-        others = len(evidence.result.changes) - 1
-        alone = f" Of the {others + 1} changes, it is the only one seen to move it." if others else ""
-        yield Finding("measured", f"{_action(evidence, change)} {_moved(pair)}.", _runs(pair) + alone, *names)
-    else:
-        support = (
-            f"Its median was {term.show(route.when_worse)} at the option's worse values and "
-            f"{term.show(route.when_better)} at its better ones. {support}"
-        )
-    yield Finding("association", f"{route.option} may act through {term.words}.", support, *names)
+    if pair and agrees and change and [*filter(None, movers)] == [change]:
+        alone = " No other change is seen to move it." if len(evidence.result.changes) > 1 else ""
+        claim = f"{_action(evidence, change)} {_moved(pair)}."
+        return Finding("measured", claim, f"{_runs(pair)}{alone} {link}", *names)
+    medians = (
+        f"Its median was {term.show(route.when_worse)} at the option's worse values and "
+        f"{term.show(route.when_better)} at its better ones."
+    )
+    return Finding(
+        "association", f"{route.option} may act through {term.words}.", f"{medians} {link}", *names
+    )
 
 
 def _moved(pair: Pair) -> str:
@@ -129,5 +130,5 @@ def _crashes(evidence: Evidence) -> Iterator[Finding]:
             f"{zone.failed:,} of {count(zone.runs, 'run')} failed there, "
             f"against {zone.failed_elsewhere:,} of {zone.runs_elsewhere:,} elsewhere."
         )
-        claim = f"Failures gather where {zone.option} is {zone.side} {shown(zone.edge)}."
+        claim = f"Failures gather where {zone.option} is {shown(zone.edge)} {zone.side}".rstrip() + "."
         yield Finding("measured", claim, support, zone.option)

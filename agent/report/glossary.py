@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from agent.report.wording import number, percent, quantity
+from agent.report.wording import number, quantity
 from agent.study.records import Objective
 
 
@@ -17,7 +17,7 @@ class Term:
 
     def show(self, value: float) -> str:
         if self.unit == "%":
-            return percent(value)
+            return f"{number(100 * value, 2)}%"
         return f"{number(value)}×" if self.unit == "×" else quantity(value * self.factor, self.unit)
 
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtr
-from scipy.stats import rankdata
 
 from agent.report.evidence import Evidence
 from agent.search import Range
@@ -87,7 +86,7 @@ def _link(first: Array, second: Array, others: Sequence[Array]) -> _Link:
     freedom = int(known.sum()) - 2 - len(others)
     if freedom < FEWEST_RUNS - 2:
         return _Link(0, 1)
-    ranks = rankdata(np.column_stack([first, second, *others])[known], axis=0)
+    ranks = np.column_stack([_ranks(column[known]) for column in (first, second, *others)])
     ranks -= ranks.mean(axis=0)
     pair, held = ranks[:, :2], ranks[:, 2:]
     rest = pair - held @ np.linalg.lstsq(held, pair)[0]
@@ -95,3 +94,9 @@ def _link(first: Array, second: Array, others: Sequence[Array]) -> _Link:
         return _Link(0, 1)
     r = float(np.corrcoef(rest.T)[0, 1])
     return _Link(r, 2 * float(stdtr(freedom, -abs(r) * np.sqrt(freedom / max(1 - r**2, 1e-12)))))
+
+
+def _ranks(values: Array) -> Array:
+    """Ties share the mean of their ranks."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(np.cumsum(counts) - counts / 2)[which]

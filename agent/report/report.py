@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agent.paddle.drivers import find_drivers
 from agent.report import comparison, trust
 from agent.report.ceilings import ceilings
-from agent.report.changes import credits_for, snippets
+from agent.report.changes import credits_for, expected_speedup, snippets
 from agent.report.evidence import Evidence
 from agent.report.failures import reasons
 from agent.report.findings import findings
@@ -21,6 +21,9 @@ from agent.report.shift import between_studies, over_the_study
 from agent.report.verdict import headline
 from agent.study import Study
 
+if TYPE_CHECKING:
+    from agent.paddle.drivers import Drivers
+
 REPORT = "report.html"
 
 
@@ -29,7 +32,6 @@ def write_report(study: Study, folder: Path, against: Study | None = None) -> Pa
     evidence, other = Evidence(study), against and Evidence(against)
     found, shift = routes(evidence), over_the_study(evidence)
     between = other and between_studies(evidence, other)
-    metrics = [trial.metrics for trial in evidence.finished]
     return write_page(
         folder / REPORT,
         "study/report.html",
@@ -38,12 +40,13 @@ def write_report(study: Study, folder: Path, against: Study | None = None) -> Pa
         result=evidence.result,
         headline=headline(evidence),
         credits=credits_for(evidence),
+        expected_speedup=expected_speedup(evidence),
         snippets=snippets(evidence),
         payback=payback(study, evidence.result, evidence.sides),
         findings=findings(evidence, found),
         ceilings=ceilings(evidence),
         charts=draw_gallery(folder, evidence, found, shift, between),
-        drivers=find_drivers(metrics, evidence.values.tolist(), study.header.seed) if any(metrics) else None,
+        drivers=_drivers(evidence) if shift else None,
         reasons=reasons(study.trials),
         odd_nodes=odd_nodes(evidence.finished),
         checks=trust.checks(evidence),
@@ -54,9 +57,19 @@ def write_report(study: Study, folder: Path, against: Study | None = None) -> Pa
     )
 
 
+def _drivers(evidence: Evidence) -> Drivers:
+    # It brings in pandas and scikit-learn, which a study of a few runs should not wait for.
+    from agent.paddle.drivers import find_drivers
+
+    metrics = [trial.metrics for trial in evidence.finished]
+    return find_drivers(metrics, evidence.values.tolist(), evidence.study.header.seed)
+
+
 def _against(evidence: Evidence, other: Evidence) -> dict[str, object]:
     standings = comparison.standings(evidence, other)
-    here, there = (dict(trust.provenance(side)) | {"Verdict": headline(side)} for side in (evidence, other))
+    here, there = (
+        dict(trust.provenance(side)) | {"Verdict": " ".join(headline(side))} for side in (evidence, other)
+    )
     return {
         "facts": [(name, here.get(name, "–"), there.get(name, "–")) for name in here | there],
         "standings": standings,

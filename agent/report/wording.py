@@ -22,7 +22,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < abs(share) < 0.0095 else f"{share:.0%}"
+    return f"{share:z.{1 if 0 < abs(share) < 0.0095 else 0}%}".replace("-", "−")
 
 
 def scaled(value: float, unit: str) -> tuple[float, str]:

@@ -12,13 +12,14 @@ from matplotlib.ticker import MaxNLocator
 from agent.report.charts.scales import dot_size, measure_axis, option_axis
 from agent.report.failures import Zone
 from agent.report.glossary import Term, objective_term
-from agent.report.style import BLUE, GREY, INK, ORANGE, RED, SKY, legend
+from agent.report.style import BLUE, FAINT, GREY, INK, ORANGE, RED, SKY, legend
 from agent.study import Study
 from agent.study.records import Trial
 
 Reading = Callable[[Trial], float | None]
 
 FAILURE_MARKS = {"failed": ("Failed", "x"), "timeout": ("Timed out", "+")}
+LANE = 0.08
 
 
 def progress(axes: Axes, study: Study) -> None:
@@ -35,7 +36,7 @@ def progress(axes: Axes, study: Study) -> None:
     if study.header.description.optimum is not None:
         values.append(study.header.description.optimum)
         axes.axhline(values[-1], color=INK, linewidth=0.8, linestyle=":", label="Best in the table")
-    axes.margins(y=0.14)
+    axes.margins(y=0.08)
     measure_axis(axes, objective_term(objective), values)
     _mark_failures(axes, study.trials, [trial.trial for trial in study.trials])
     if not values:
@@ -66,12 +67,12 @@ def failure_map(axes: Axes, study: Study, zone: Zone) -> None:
     good = [(x, t.value or 0) for x, t in zip(at, study.trials, strict=True) if t.status == "ok"]
     places, values = zip(*good, strict=True)
     axes.scatter(places, values, dot_size(len(at)), SKY, linewidths=0, label="Finished")
-    axes.margins(y=0.14)
+    axes.margins(y=0.08)
     measure_axis(axes, objective_term(study.header.objective), values)
     _mark_failures(axes, study.trials, list(at))
     option_axis(axes, option, at)
     edge, (left, right) = option.encode(zone.edge), axes.get_xlim()
-    span = {"at most": (left, edge + 0.02), "at least": (edge - 0.02, right)}
+    span = {"or less": (left, edge + 0.02), "or more": (edge - 0.02, right)}
     axes.axvspan(*span.get(zone.side, (edge - 0.3, edge + 0.3)), color=RED, alpha=0.09, linewidth=0)
     axes.grid(axis="y")
     legend(axes)
@@ -107,8 +108,16 @@ def _scatter_by_role(axes: Axes, study: Study, runs: Sequence[Trial], x: Reading
 
 
 def _mark_failures(axes: Axes, trials: Sequence[Trial], places: Sequence[float]) -> None:
-    """Along the top edge, since a failed run has no value to stand at."""
+    """In a lane above the scale, since a failed run has no value to stand at."""
+    if all(trial.status == "ok" for trial in trials):
+        return
+    scale, ticks = axes.yaxis.get_transform(), np.asarray(axes.get_yticks())
+    bottom, top = axes.get_ylim()
+    axes.set_yticks(ticks[(ticks >= bottom) & (ticks <= top)])
+    low, high = scale.transform([bottom, top])
+    axes.set_ylim(bottom, scale.inverted().transform([low + (high - low) / (1 - LANE)])[0])
+    axes.axhspan(top, axes.get_ylim()[1], color=FAINT, alpha=0.5, linewidth=0)
     for status, (name, marker) in FAILURE_MARKS.items():
         if xs := [x for x, trial in zip(places, trials, strict=True) if trial.status == status]:
-            top = [0.97] * len(xs)
-            axes.plot(xs, top, marker, color=RED, ms=5, label=name, transform=axes.get_xaxis_transform())
+            lane = [1 - LANE / 2] * len(xs)
+            axes.plot(xs, lane, marker, color=RED, ms=5, label=name, transform=axes.get_xaxis_transform())

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from agent.report.changes import shown
 from agent.report.glossary import Term
 from agent.report.style import label, log_scale
 from agent.report.wording import capitalised, number, scaled
-from agent.search import Choice, render
+from agent.search import Choice
 from agent.search.options import Array, Option
 
 WIDE_RANGE = 12
@@ -29,7 +30,7 @@ def measure_axis(axes: Axes, term: Term, values: Sequence[float], which: str = "
         log_scale(axes, which)
         remarks.append("log scale")
     else:
-        ticks = MaxNLocator(5).tick_values(*axis.get_view_interval() / size)
+        ticks = MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(*axis.get_view_interval() / size)
         low, high = axis.get_view_interval()
         axis.set_ticks([tick for tick in np.multiply(ticks, size) if low <= tick <= high])
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value / size)))
@@ -45,7 +46,7 @@ def option_axis(axes: Axes, option: Option, at: Array) -> None:
     """Label the x axis, whose coordinates are the option's, with values as Spark takes them."""
     places = option.levels(5)
     room = TICK_CHARACTERS // len(places)
-    texts = [label(render(option.decode(place)), max(room, 12)) for place in places]
+    texts = [label(shown(option.decode(place)), max(room, 12)) for place in places]
     crowded = max(map(len, texts)) > room
     axes.set_xticks(places, texts, rotation=90 if crowded else 0, fontsize=7 if len(places) > 20 else 9)
     margin = 0.5 if isinstance(option, Choice) else 0.04
