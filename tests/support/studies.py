@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from agent.report.evidence import Evidence
+from agent.report.findings import findings
+from agent.report.paths import routes
 from agent.search import Config, Space
 from agent.study import JOURNAL, Study
 from agent.study.records import Description, Header, Objective, Observation, Stage, Trial
@@ -57,6 +60,7 @@ CODEC = Cause("spark.io.compression.codec", "shuffle_mib", lambda at: float(at !
 PARTITIONS = Cause(
     "spark.sql.shuffle.partitions", "ipc", lambda at: min(1, (at - 0.3) ** 2 / 0.4), swing=-0.4
 )
+CAUSES = (SPILL, GC, CODEC, PARTITIONS)
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,12 @@ def sampled(job: Job, **header: Any) -> Study:
         for n, c in enumerate(configs, start=1)
     )
     return replace(study, trials=tuple(trials))
+
+
+def named(study: Study) -> set[tuple[str | None, str | None]]:
+    """Each option that the findings name, with the metric that they give it, if any."""
+    evidence = Evidence(study)
+    return {(f.option, f.metric) for f in findings(evidence, routes(evidence)) if f.option or f.metric}
 
 
 def wide_space(options: int) -> dict[str, dict[str, Any]]:

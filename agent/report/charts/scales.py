@@ -50,8 +50,8 @@ def option_axis(axes: Axes, option: Option, at: Array) -> None:
     crowded = max(map(len, texts)) > room
     axes.set_xticks(places, texts, rotation=90 if crowded else 0, fontsize=7 if len(places) > 20 else 9)
     margin = 0.5 if isinstance(option, Choice) else 0.04
-    shown = np.concatenate([places, at[~np.isnan(at)]])
-    axes.set_xlim(shown.min() - margin, shown.max() + margin)
+    spanned = np.concatenate([places, at[~np.isnan(at)]])
+    axes.set_xlim(spanned.min() - margin, spanned.max() + margin)
     logarithmic = not isinstance(option, Choice) and option.log
     axes.set_xlabel(label(option.name, 44) + (" (log scale)" if logarithmic else ""))
 
