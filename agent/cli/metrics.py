@@ -42,7 +42,6 @@ def metrics(
 def _read(path: Path) -> Document:
     import perfcollect
     from hibench.errors import WorkloadError
-    from hibench.workloads.suite_report import looks_like_report, read_report
 
     try:
         if path.exists() and not path.is_file() and not path.is_dir():
@@ -53,9 +52,7 @@ def _read(path: Path) -> Document:
             logs = perfcollect.find_event_logs(path)
             fix = f"one of the event logs in it, such as {logs[0]}" if logs else KINDS
             raise InputError(f"{path} is a folder, and not that of one rolling event log. Name {fix}.")
-        if looks_like_report(path):
-            return {"kind": "hibench-report", "runs": [asdict(row) for row in read_report(path)]}
-        return _perf(perfcollect.read_perf(path))
+        return _report(path) or _perf(perfcollect.read_perf(path))
     except perfcollect.NoCountsError:
         raise InputError(f"{path} holds nothing that can be read. Name {KINDS}, unzipped.") from None
     except (perfcollect.FormatError, WorkloadError) as error:
@@ -93,6 +90,14 @@ def _event_log(log: EventLog) -> Document:
         "slowest_stages": [asdict(stage) | {"name": redact(stage.name)} for stage in log.slowest_stages],
         "modified_configs": redact_settings(log.modified_configs),
     }
+
+
+def _report(path: Path) -> Document | None:
+    from hibench.workloads.suite_report import looks_like_report, read_report
+
+    if not looks_like_report(path):
+        return None
+    return {"kind": "hibench-report", "runs": [asdict(row) for row in read_report(path)]}
 
 
 def _perf(output: PerfOutput) -> Document:
