@@ -96,17 +96,24 @@ class DiscreteSieve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     """Finds hidden states behind columns of category codes; NaN and unseen codes count as missing.
 
     A column with more than `max_values` distinct values is cut into that many quantile bins. Each layer
-    gives `states - 1` output columns: the chances of all its states but the first.
+    gives `states - 1` output columns: the chances of all its states but the first. `threshold` is
+    the least gain, in nats, that earns a layer; by default it is above what chance would give.
 
     After fitting, `explained_` holds each layer's nats, and `information_` (layers by columns) what it
     tells about each column, with what it tells about earlier layers passed down to their columns.
     """
 
     def __init__(
-        self, states: int = 2, max_layers: int = 10, max_values: int = 32, random_state: int | None = 0
+        self,
+        states: int = 2,
+        max_layers: int = 10,
+        threshold: float | None = None,
+        max_values: int = 32,
+        random_state: int | None = 0,
     ) -> None:
         self.states = states
         self.max_layers = max_layers
+        self.threshold = threshold
         self.max_values = max_values
         self.random_state = random_state
 
@@ -132,7 +139,8 @@ class DiscreteSieve(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             ranks = _ranks(layer, values, labels)
             remainder = _remainder(codes, sizes, ranks, labels)
             by_chance = (sizes - 1).sum() * (self.states - 1) / len(codes)
-            if nats - _leak(remainder, labels) < max(0.01, by_chance):
+            threshold = max(0.01, by_chance) if self.threshold is None else self.threshold
+            if nats - _leak(remainder, labels) < threshold:
                 break
             self.layers_.append((layer, ranks))
             explained.append(nats)

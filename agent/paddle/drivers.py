@@ -46,7 +46,7 @@ def find_drivers(metrics: Sequence[Mapping[str, float]], values: Sequence[float]
     """Takes each successful run's metrics and its result."""
     runs = len(values)
     table = pd.DataFrame(list(metrics), dtype=float)
-    table = table.loc[:, (table.count() >= runs / 2) & (table.nunique() > 1)]
+    table = table.loc[:, (2 * table.count() >= runs) & (table.nunique() > 1)]
     if runs < MIN_RUNS:
         return Drivers(
             (), runs, None, f"Grouping counters takes {MIN_RUNS} good runs; this study has {runs}."

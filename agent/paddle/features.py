@@ -100,8 +100,8 @@ class Features:
 
     def _summarise(self, standard: Floats, groups: Groups | None, seed: int) -> Summary:
         each = np.eye(len(self._numbers))
-        if groups is None:
-            varying = each[np.isfinite(self._scaling.spreads)]
+        varying = each[np.isfinite(self._scaling.spreads)]
+        if groups is None or not len(varying):
             return Summary(varying.T, varying)
         picks = [each[np.isin(self.columns[: len(each)], members)] for members in groups.values()]
         parts = [(pick, summarise(standard @ pick.T, seed)) for pick in picks if len(pick)]

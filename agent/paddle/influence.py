@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from agent.paddle.arrays import Floats
 
 SHUFFLES = 5
+
+
+def ranked(columns: Sequence[str], influence: Floats) -> dict[str, float]:
+    return dict(sorted(zip(columns, influence.tolist(), strict=True), key=lambda pair: -pair[1]))
 
 
 def reliance(predict: Callable[[Floats], Floats], features: Floats, target: Floats, seed: int) -> Floats:

@@ -14,7 +14,7 @@ from agent.paddle.arrays import Floats, Mask
 from agent.paddle.choice import Curve, Overfit, Search
 from agent.paddle.features import Factor, Features, shares
 from agent.paddle.folds import assign_folds
-from agent.paddle.influence import reliance
+from agent.paddle.influence import ranked, reliance
 from agent.paddle.models import Candidate, Problem, Training
 
 MIN_ROWS = 10
@@ -62,14 +62,13 @@ def predict(problem: Problem, held_out_by: pd.Series[str] | None = None) -> Pred
 
     factors = whole.features.factors
     r2 = float(r2_score(target, tests.predicted))
-    influence = pd.Series(shares(tests.by_column), whole.features.columns)
     return Prediction(
         r2=r2,
         mae=float(mean_absolute_error(target, tests.predicted)),
         baseline_r2=float(r2_score(target, tests.baseline)),
         baseline_mae=float(mean_absolute_error(target, tests.baseline)),
         model=_as_fitted(search.choose(), whole),
-        influence=influence.sort_values(ascending=False, kind="stable").to_dict(),
+        influence=ranked(whole.features.columns, shares(tests.by_column)),
         factors=tuple(
             replace(factor, importance=float(amount / (tests.by_column.sum() or 1)))
             for factor, amount in zip(factors, tests.by_factor, strict=True)
@@ -106,10 +105,10 @@ class _HeldOutTests:
             if feature < len(training.features.factors) and len(self.by_factor):
                 self.by_factor[self._counterpart(values[:, feature])] += amount
 
-    def _counterpart(self, scores: Floats) -> np.intp:
+    def _counterpart(self, scores: Floats) -> int:
         """Which factor of all rows is most like this one; a fold may find them in another order."""
         centred = self._factor_scores - self._factor_scores.mean(axis=0)
-        return np.abs(scores @ centred / centred.std(axis=0)).argmax()
+        return int(np.abs(scores @ centred / centred.std(axis=0)).argmax())
 
 
 def _boost(problem: Problem, held: Mask) -> Floats:

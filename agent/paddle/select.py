@@ -15,6 +15,7 @@ from agent.errors import InputError
 from agent.paddle.arrays import Floats, Indices
 from agent.paddle.features import Factor, Features, shares, summarise
 from agent.paddle.folds import MIN_GROUPS, assign_folds
+from agent.paddle.influence import ranked
 
 PADDLE, NEIGHBOURS, SINGLE_BEST = "PADDLE", "nearest neighbours", "single best"
 METHODS = (PADDLE, NEIGHBOURS, SINGLE_BEST)
@@ -132,7 +133,6 @@ def select(
 
     selector = Selector(inputs, ratios, seed)
     features, reliance = selector.features, selector.reliance
-    influence = pd.Series(reliance @ features.makeup, features.columns)
     picks = (
         {} if new is None else dict(zip(new.index, times.columns[selector.choose(new, method)], strict=True))
     )
@@ -142,7 +142,7 @@ def select(
         by_family=by_family,
         families=0 if families is None else families.iloc[kept].nunique(),
         single_best=str(times.columns[ratios.mean(axis=0).argmin()]),
-        influence=influence.sort_values(ascending=False, kind="stable").to_dict(),
+        influence=ranked(features.columns, reliance @ features.makeup),
         factors=tuple(
             replace(f, importance=float(r)) for f, r in zip(features.factors, reliance, strict=False)
         ),

@@ -21,7 +21,7 @@ from agent.paddle.arrays import Floats
 
 RANDOM_STARTS = 4
 MAX_ROUNDS = 2000
-TOLERANCE = 1e-7
+TOLERANCE = 1e-5
 # Keeps the covariance invertible when columns repeat, or outnumber the rows.
 DIAGONAL = 0.01
 

@@ -14,10 +14,9 @@ import pandas as pd
 from agent.errors import InputError
 from agent.paddle.similar import Runs
 from agent.study import read_study
+from agent.tables import Selection, read_recording
 from agent.tables.gil_layout import is_gil_layout
 from agent.tables.journals import find_journals
-from agent.tables.recording import Selection
-from agent.tables.sources import read_recording
 
 MIN_RUNS = 8
 UNKNOWN_HARDWARE = "unknown"

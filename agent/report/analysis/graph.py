@@ -12,10 +12,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import Bbox
 
+from agent.paddle.arrays import Floats
 from agent.paddle.features import Factor
 from agent.report.style import BLUE, GREY, INK, WIDTH, Chart, draw_chart, label
 
-Places = Mapping[int | str, Sequence[float]]
+Places = Mapping[int | str, tuple[float, float]]
 """Factors go by their position and columns by their name, so a column called F1 is no factor."""
 
 MAX_COLUMNS = 120
@@ -64,7 +65,7 @@ def _layout(graph: nx.Graph, factors: int) -> Places:
     springs.add_weighted_edges_from(
         (i, j, 1.3 * (reach[i] + reach[j])) for j in range(factors) for i in range(j)
     )
-    return dict(nx.kamada_kawai_layout(springs))
+    return {node: (x, y) for node, (x, y) in nx.kamada_kawai_layout(springs).items()}
 
 
 def _draw(axes: Axes, graph: nx.Graph, factors: Sequence[Factor]) -> None:
@@ -72,35 +73,38 @@ def _draw(axes: Axes, graph: nx.Graph, factors: Sequence[Factor]) -> None:
     nats = np.array([nats for _, _, nats in graph.edges(data="nats")])
     lines = [(places[a], places[b]) for a, b in graph.edges]
     axes.add_collection(
-        LineCollection(lines, linewidths=0.3 + 2.2 * nats / nats.max(), color=GREY, alpha=0.3)
+        LineCollection(lines, linewidths=0.3 + 2.2 * np.sqrt(nats / nats.max()), color=GREY, alpha=0.3)
     )
     columns = [node for node in graph if isinstance(node, str)]
-    axes.scatter(*np.transpose([places[column] for column in columns]), s=12, color=GREY, linewidths=0)
+    x, y = np.transpose([places[column] for column in columns])
+    axes.scatter(x, y, s=12, color=GREY, linewidths=0)
 
-    largest = max(factor.explained for factor in factors)
+    explained = np.array([factor.explained for factor in factors])
+    sizes = 330 + 1300 * explained / explained.max()
     strongest = max(factor.importance for factor in factors) or 1.0
     for j, factor in enumerate(factors):
-        size, shade = 330 + 1300 * factor.explained / largest, float(np.sqrt(factor.importance / strongest))
-        axes.scatter(*places[j], s=size, color=SHADES(shade), edgecolors=BLUE, zorder=3)
+        shade = float(np.sqrt(factor.importance / strongest))
+        axes.scatter(*places[j], s=sizes[j], color=SHADES(shade), edgecolors=BLUE, zorder=3)
         ink = "white" if shade > 0.6 else INK
         axes.text(*places[j], factor.name, ha="center", va="center", weight="bold", color=ink, zorder=4)
-    axes.margins(0.2, 0.07)
+    axes.margins(0.2, 0.05)
     axes.set_axis_off()
     # Names are fitted to the final size of the plot.
-    axes.set_position((0.01, 0.01, 0.98, 0.98))
-    axes.set_in_layout(False)
-    _name_columns(axes, graph, places, len(factors))
+    axes.figure.subplots_adjust(0.007, 0.01, 0.993, 0.99)
+    _name_columns(axes, graph, places, np.sqrt(sizes) / 2)
 
 
-def _name_columns(axes: Axes, graph: nx.Graph, places: Places, factors: int) -> None:
+def _name_columns(axes: Axes, graph: nx.Graph, places: Places, radii: Floats) -> None:
     """Names each factor's strongest columns first, and leaves out a name that would cover anything."""
     axes.autoscale_view()
     pixels = {node: axes.transData.transform(place) for node, place in places.items()}
     point = axes.figure.dpi / 72
-    taken = [Bbox([at, at]).padded((2 if isinstance(n, str) else 13) * point) for n, at in pixels.items()]
+    taken = [
+        Bbox([at, at]).padded((2 if isinstance(n, str) else radii[n]) * point) for n, at in pixels.items()
+    ]
     turns = sorted(
         (rank, j, column)
-        for j in range(factors)
+        for j in range(len(radii))
         for rank, column in enumerate(sorted(graph[j], key=lambda column: -graph[j][column]["nats"]))
     )
     named = set()
@@ -111,7 +115,7 @@ def _name_columns(axes: Axes, graph: nx.Graph, places: Places, factors: int) -> 
                 break
             text = axes.annotate(
                 label(column, 36),
-                (places[column][0], places[column][1]),
+                places[column],
                 xytext=(4 * dx, 4 * dy),
                 textcoords="offset points",
                 ha=("center", "left", "right")[dx],
