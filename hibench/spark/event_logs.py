@@ -11,85 +11,101 @@ from pathlib import Path, PurePosixPath
 from shlex import quote
 
 from hibench.spark.installation import Installation
+from hibench.spark.masters.base import in_cluster
 from hibench.spark.storage import hadoop_fs, host_path, shared_folder
 
 COPY_SECONDS = 600
 _POLLING = "spark.executor.metrics.pollingInterval"
+_NO_PLACE = (
+    "In cluster mode the event log needs a place that the driver and this host both reach, so Spark's own "
+    "metrics are missing. Set spark.eventLog.dir to one, under `fixed`."
+)
 
 
 class EventLogFolder:
+    """Nothing that goes wrong here costs the run: it adds to `warnings`."""
+
     def __init__(
         self, installation: Installation, settings: Mapping[str, str], folder: str, run_id: str
     ) -> None:
         self.warnings: list[str] = []
         self._installation = installation
+        self._fs = hadoop_fs(installation)
         self._polling = settings.get(_POLLING, "100ms")  # Without it a short job's peak heap reads 0.
         self._on_host = f"{folder}/events/{run_id}"
-        self._history = None
-        if settings.get("spark.eventLog.enabled", "").lower() == "true":
-            self._history = settings.get("spark.eventLog.dir", "/tmp/spark-events").rstrip("/")
+        users = settings.get("spark.eventLog.dir", "").rstrip("/")
+        is_enabled = settings.get("spark.eventLog.enabled", "").lower() == "true"
+        self._history = (users or "/tmp/spark-events") if is_enabled else None
         self._written: str | None = self._on_host
-        if settings.get("spark.submit.deployMode") == "cluster":
-            parent = settings.get("spark.eventLog.dir", "").rstrip("/") or shared_folder(installation)
+        if in_cluster(settings):
+            parent = users or shared_folder(installation)
             self._written = parent and f"{parent}/.sparktune-{run_id}"
+            self._history = self._history and users
 
     def open(self) -> dict[str, str]:
         """Makes the folder, and gives the settings that send the log there."""
         if not self._written:
-            self.warnings.append(
-                "In cluster mode the event log needs a place that the driver and this host both reach, "
-                "so Spark's own metrics are missing. Set spark.eventLog.dir to one, under `fixed`."
-            )
+            self.warnings.append(_NO_PLACE)
             return {}
-        path = host_path(self._written)
-        make = f"mkdir -p {quote(path)}" if path else f"{self._fs} -mkdir -p {quote(self._written)}"
-        if not self._run(make, f"Cannot make the event log's folder {self._written}"):
+        if not self._run(self._make(self._written), f"Cannot make the event log's folder {self._written}"):
             self._written = None
             return {}
-        location = PurePosixPath(path).as_uri() if path and path.startswith("/") else self._written
+        path = host_path(self._written) or ""
+        location = PurePosixPath(path).as_uri() if path.startswith("/") else self._written
         return {"spark.eventLog.enabled": "true", "spark.eventLog.dir": location, _POLLING: self._polling}
 
     def close(self, destination: Path | None) -> Path | None:
         """Copies the log into `destination` on this side, hands it to the history server, and cleans up."""
-        if not self._written or not self._gather(self._written):
+        if not self._written:
             return None
-        script = f"cd {quote(self._on_host)} && find . -type f ! -name '.*' | sort"
-        names = self._installation.host.run(script).stdout.splitlines()
-        fetched = self._download(names, destination) if destination else None
-        if names and self._history:
+        if self._written != self._on_host:
+            self._run(self._gather(self._written), f"Cannot fetch the event log from {self._written}")
+        listing = f"cd {quote(self._on_host)} && find . -type f ! -name '.*'"
+        names = [PurePosixPath(name) for name in self._installation.host.run(listing).stdout.splitlines()]
+        fetched = self._download(names, destination) if destination and names else None
+        if names and self._history and self._written == self._on_host:
             self._run(self._hand_over(self._history), f"The history server got no copy in {self._history}")
         self._installation.host.run(f"rm -rf {quote(self._on_host)}")
         return fetched
 
-    @property
-    def _fs(self) -> str:
-        return hadoop_fs(self._installation)
+    def _make(self, folder: str) -> str:
+        # A driver in the cluster may run as another user, so this is as open as history folders are.
+        is_open = self._history and folder != self._on_host
+        if path := host_path(folder):
+            return f"mkdir -p {'-m 1777' if is_open else ''} {quote(path)}"
+        mkdir = "-Dfs.permissions.umask-mode=000 -mkdir" if is_open else "-mkdir -p"
+        return f"{self._fs} {mkdir} {quote(folder)}"
 
-    def _gather(self, written: str) -> bool:
-        """Moves the log from where a driver in the cluster wrote it to the host."""
-        if written == self._on_host:
-            return True
-        here = quote(self._on_host)
-        move = f"{self._fs} -get {quote(written)} {here} && {self._fs} -rm -r -skipTrash {quote(written)}"
+    def _gather(self, written: str) -> str:
+        """A script that copies the log to the host, and moves the original up into the history folder."""
         if path := host_path(written):
-            move = f"mv {quote(path)} {here}"
-        script = f'[ -d {here} ] || {{ mkdir -p "$(dirname {here})" && {move}; }}'
-        return self._run(script, f"Cannot fetch the event log from {written}")
+            copy, move, remove, source = "cp -R", "mv", "rm -r", quote(path)
+            logs, history = f"{source}/*", f"{source}/.."
+        else:
+            copy, move, remove = (f"{self._fs} {verb}" for verb in ("-get", "-mv", "-rm -r -skipTrash"))
+            source, logs, history = quote(written), quote(f"{written}/*"), quote(f"{self._history}/")
+        here = quote(self._on_host)
+        is_empty = f'{{ [ $copied = 0 ] && [ -z "$(ls {here})" ]; }}'
+        keep = f"{is_empty} || {move} {logs} {history} || exit" if self._history else ""
+        return f"""mkdir -p "$(dirname {here})"
+            [ -d {here} ] || {copy} {source} {here}
+            copied=$?
+            {keep}
+            {remove} {source} && exit $copied"""
 
-    def _download(self, names: list[str], destination: Path) -> Path | None:
-        logs = sorted({PurePosixPath(name).parts[0] for name in names})
-        if len(logs) > 1:
+    def _download(self, names: list[PurePosixPath], destination: Path) -> Path:
+        *earlier, last = sorted({name.parts[0] for name in names})
+        if earlier:
             self.warnings.append("The job starts several Spark applications; its metrics are the last one's.")
         for name in names:
-            if PurePosixPath(name).parts[0] == logs[-1]:
+            if name.parts[0] == last:
                 self._installation.host.download(f"{self._on_host}/{name}", destination / name)
-        return destination / logs[-1] if logs else None
+        return destination / last
 
     def _hand_over(self, history: str) -> str:
         """A script that copies the log with the rights that Spark gives: to its owner and its group."""
-        logs = f"{quote(self._on_host)}/*"
         if path := host_path(history):
-            return f"umask 007 && cp -R {logs} {quote(path)}/"
+            return f"umask 007 && cp -R {quote(self._on_host)}/* {quote(path)}/"
         # `hadoop fs` reads a local file's name as a URI, so the names it gets are relative and plain.
         put = f"{self._fs} -Dfs.permissions.umask-mode=007 -put -f * {quote(history)}/"
         return f"cd {quote(self._on_host)} && {put}"
@@ -97,5 +113,5 @@ class EventLogFolder:
     def _run(self, script: str, failure: str) -> bool:
         done = self._installation.run(script, COPY_SECONDS)
         if done.exit_code:
-            self.warnings.append(f"{failure}: {done.stderr.strip().rpartition(chr(10))[2]}")
+            self.warnings.append(f"{failure}: " + done.stderr.strip().rpartition("\n")[2])
         return done.exit_code == 0

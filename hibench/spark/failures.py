@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import signal
 import textwrap
 
 _EXCEPTION = r"(?:[a-z]\w*\.)+[A-Z][\w$]*(?:Exception|Error)\b(?::.*)?"
@@ -20,7 +21,7 @@ _FIRST_CAUSES = [
 # What is printed only when the work was not done, whatever the exit code says.
 _FAILED = re.compile(
     r'^Exception in thread "main" .*'
-    r"|Task \d+ in stage \S+ failed \d+ times; aborting job"
+    r"|User application exited with [1-9]\d*"
     r"|final status: (?:FAILED|KILLED)"
     r"|State of (?:driver )?driver-\S+ is (?:FAILED|KILLED|ERROR)"
     r"|phase: Failed",
@@ -35,6 +36,20 @@ _CHATTER = re.compile(r"\b(?:INFO|WARN|WARNING|DEBUG)\b|^\s+at |^\s+\.\.\. \d+ m
 
 def failed_quietly(log: str) -> bool:
     return _FAILED.search(log) is not None
+
+
+def gave_up_on_a_job(log: str) -> bool:
+    """Whether the last Spark job that the output tells of failed. A program may catch an earlier failure."""
+    ends = re.findall(r"; (aborting) job|\bJob \d+ (finished)", log)
+    return bool(ends and ends[-1][0])
+
+
+def explain(log: str, exit_code: int) -> str:
+    code = f"exit code {exit_code}" if exit_code else "despite exit code 0"
+    if exit_code == 128 + signal.SIGKILL:
+        code += ": killed, perhaps because the machine ran out of memory"
+    cause = root_cause(log)
+    return f"{cause} ({code})" if cause else code.capitalize()
 
 
 def root_cause(log: str) -> str:

@@ -13,9 +13,9 @@ from shlex import quote
 from xml.etree import ElementTree
 
 from hibench.errors import Problem, SetupError
-from hibench.hosts import Completed, Host
+from hibench.hosts import Completed, Host, exports
 from hibench.spark.java import Version, find_java, parse_version, supported_java
-from hibench.spark.shell import exports, variables
+from hibench.spark.shell import variables
 
 # spark-submit falls back on these where no flag or file gives the option.
 _OPTION_OF_VARIABLE = {
@@ -137,7 +137,7 @@ def _not_found(host: Host, home: str | None, lacks_bash: bool) -> SetupError:
 def _hadoop(host: Host, site: Mapping[str, str]) -> dict[str, str]:
     folders = [site[name] for name in ("YARN_CONF_DIR", "HADOOP_CONF_DIR", "SPARK_CONF_DIR") if name in site]
     paths = [quote(f"{folder}/{name}-site.xml") for folder in folders for name in ("core", "yarn")]
-    settings = {}
+    settings: dict[str, str] = {}
     for text in host.run(f"for file in {' '.join(paths)}; do cat \"$file\"; printf '\\0'; done").stdout.split(
         "\0"
     ):

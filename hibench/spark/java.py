@@ -14,8 +14,8 @@ from pathlib import Path
 from shlex import quote
 
 from hibench.errors import SetupError
-from hibench.hosts import Host, LocalHost
-from hibench.spark.shell import CACHE, exports
+from hibench.hosts import Host, LocalHost, exports
+from hibench.spark.shell import CACHE
 
 Version = tuple[int, ...]
 

@@ -3,20 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from shlex import quote
 
-from hibench.errors import WorkloadError
-
 CACHE = '"${XDG_CACHE_HOME:-$HOME/.cache}"/sparktune'
-
-
-def exports(env: Mapping[str, str]) -> str:
-    for name in env:
-        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            shown = name.partition("=")[0]
-            raise WorkloadError(f"env: {shown!r} cannot name a variable. Write NAME: value, as in TZ: UTC.")
-    return "".join(f"export {name}={quote(value)}\n" for name, value in env.items())
 
 
 def variables(output: str) -> dict[str, str]:

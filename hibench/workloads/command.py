@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 
 from hibench.errors import Problem, WorkloadError
+from hibench.hosts import exports
+from hibench.spark.failures import explain, gave_up_on_a_job
 from hibench.spark.properties import format_properties
-from hibench.spark.shell import exports
 from hibench.workloads.base import Outcome, Request, Target, Workload, fill
 from hibench.workloads.supervise import supervise
 
@@ -49,4 +51,8 @@ class CommandWorkload(Workload):
         self.target.host.output(f"printf %s {quote(properties)} >{quote(path)}", "write the run's properties")
         script = self._enter + fill(self._line, request.trial, request.date)
         env = self._env | {"SPARKTUNE_PROPERTIES": path}
-        return supervise(self.target, request, script, env=env, on_start=on_start)
+        outcome = supervise(self.target, request, script, env=env, on_start=on_start)
+        # A script may swallow spark-submit's exit code, and there is no event log to tell.
+        if outcome.status == "ok" and gave_up_on_a_job(outcome.log):
+            return replace(outcome, status="failed", reason=explain(outcome.log, exit_code=0))
+        return outcome

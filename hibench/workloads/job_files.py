@@ -22,6 +22,7 @@ class JobFiles:
     def __init__(self, target: Target, line: SubmitLine, base_dir: Path) -> None:
         self._target = target
         self._base_dir = base_dir
+        self._in_cluster = line.settings().get("spark.submit.deployMode") == "cluster"
         self.uploads: dict[Path, str] = {}
         self.missing: list[str] = []
         self.line = _map_files(line, self._place)
@@ -45,6 +46,8 @@ class JobFiles:
             return location
         pattern = str(Path(glob.escape(str(self._base_dir))) / path)
         here = [Path(each) for each in sorted(glob.glob(pattern))]  # noqa: PTH207
+        if not here and self._in_cluster and path.startswith("/"):
+            return location  # It may be only on the workers.
         if self._target.host.is_local:
             self.missing += [] if here else [path]
             return location

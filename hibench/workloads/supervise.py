@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import shlex
-import signal
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from hibench.errors import TargetError
 from hibench.hosts import Ending, Job
-from hibench.spark.failures import failed_quietly, root_cause
+from hibench.spark.failures import explain, failed_quietly
 from hibench.workloads.base import Outcome, Request, Target
 
 POLL_SECONDS = 2
@@ -63,11 +62,4 @@ def _judge(ending: Ending, log: str, timeout: float) -> Outcome:
         raise TargetError("Another process stopped the run. Check that this study runs only once.")
     if ending.exit_code == 0 and not failed_quietly(log):
         return Outcome("ok", ending.seconds, log=log)
-    cause, code = root_cause(log), _describe(ending.exit_code)
-    return Outcome("failed", ending.seconds, f"{cause} ({code})" if cause else code.capitalize(), log)
-
-
-def _describe(exit_code: int) -> str:
-    if exit_code == 128 + signal.SIGKILL:
-        return f"exit code {exit_code}: killed, perhaps because the machine ran out of memory"
-    return f"exit code {exit_code}" if exit_code else "despite exit code 0"
+    return Outcome("failed", ending.seconds, explain(log, ending.exit_code), log)

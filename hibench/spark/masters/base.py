@@ -15,6 +15,7 @@ from hibench.spark.installation import Installation
 Settings = Mapping[str, str]
 MIB = 1024**2
 CONNECT_SECONDS = 10
+_CLOCK = re.compile(r"^\W*(?:[\w\":/-]*\d[ T])?(\d\d):(\d\d):(\d\d)", re.MULTILINE)
 
 # A machine that is off never answers, and the `timeout` program is not everywhere.
 _CONNECT = f"""
@@ -119,15 +120,11 @@ def heap_within(container_bytes: int) -> int:
 
 
 def seconds_between(log: str, first: str, second: str) -> float | None:
-    """The time from the first line that matches `first` to the next that matches `second`."""
-    start = re.search(first, log)
-    end = start and re.compile(second).search(log, start.end())
-    if not start or not end:
+    """The time from the first line that matches `first` to the next that matches `second`, or to the last."""
+    start = re.search(f"(?m)^.*{first}", log)
+    if not start:
         return None
-    began, ended = (_time_of_line(log, match.start()) for match in (start, end))
-    return None if began is None or ended is None else float((ended - began) % 86400)
-
-
-def _time_of_line(log: str, position: int) -> int | None:
-    clock = re.search(r"(\d\d):(\d\d):(\d\d)", log[log.rfind("\n", 0, position) + 1 : position])
-    return int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3]) if clock else None
+    end = re.compile(second).search(log, start.end())
+    clocks = _CLOCK.findall(log, start.start(), end.start() if end else len(log))
+    times = [int(hours) * 3600 + int(minutes) * 60 + int(seconds) for hours, minutes, seconds in clocks]
+    return float((times[-1] - times[0]) % 86400) if times else None

@@ -8,13 +8,12 @@ import shlex
 
 from hibench.errors import Problem, SetupError
 from hibench.spark.arguments import Language
+from hibench.spark.failures import root_cause
 from hibench.spark.masters.base import Master, Resources, Settings, heap_within, in_cluster, seconds_between
 
 _LABEL = "sparktune-run"
 _BROKEN = re.compile(
-    r"KubernetesClientException.*?(Unauthorized|Connection refused|UnknownHostException|SSLHandshakeException"
-    r'|connection timed out|User "[^"]*" cannot \w+ resource "\w+")',
-    re.DOTALL,
+    r'Unauthorized|Connection refused|UnknownHost|SSLHandshake|PKIX|certification|timed out|User ".*" cannot'
 )
 _UNITS = {"": 1, "m": 0.001, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12} | {
     f"{letter}i": 1024**power for power, letter in enumerate("KMGT", 1)
@@ -35,10 +34,8 @@ class Kubernetes(Master):
 
     def check(self, log: str = "") -> None:
         # The API server may lie behind a proxy, so only Spark's own client can tell.
-        if "KubernetesClientException" in log and (
-            broken := _BROKEN.match(log, log.index("KubernetesClientEx"))
-        ):
-            what = f"Kubernetes at {self.url} is out of reach or refuses us: {broken[1]}."
+        if "KubernetesClientException" in log and _BROKEN.search(cause := root_cause(log)):
+            what = f"Kubernetes at {self.url} is out of reach or refuses us ({cause})."
             raise SetupError(what, "Check the address, and the credentials in KUBECONFIG.")
 
     def problems(self, settings: Settings, language: Language) -> list[Problem]:

@@ -107,9 +107,11 @@ class Standalone(Master):
 
     def hopeless(self, settings: Settings, log: str) -> str | None:
         """Without the master's page, only earlier runs tell too large a request from a busy cluster."""
-        if log.count(_STARVED) < 2:
+        starved = log.count(_STARVED) >= 2
+        if starved or "Failed to connect to master" in log:
+            self.check()
+        if not starved:
             return None
-        self.check()
         asked = _Size.asked(settings, "executor")
         if self._workers or any(size.holds(asked) for size in self._granted):
             return self.refusal(settings)

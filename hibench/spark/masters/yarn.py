@@ -7,8 +7,10 @@ from shlex import quote
 
 from hibench.errors import Problem, SetupError
 from hibench.spark.arguments import Language
+from hibench.spark.failures import root_cause
 from hibench.spark.masters.base import MIB, Master, Resources, Settings, heap_within, seconds_between
 
+_APPLICATION_CLI = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
 _UNREACHABLE = re.compile(r"Retrying connect to server|failing over to rm|after \d+ failover attempts")
 _REFUSED = re.compile(r"GSS initiate failed|Client cannot authenticate via|Failed to find any Kerberos tgt")
 
@@ -20,7 +22,9 @@ class Yarn(Master):
         pages = (
             self._get_json(f"http://{web}/ws/v1/cluster/metrics") for web in self._addresses("webapp.", 8088)
         )
-        totals = next((page["clusterMetrics"] for page in pages if "clusterMetrics" in page), {})
+        totals: dict[str, int] = next(
+            (page["clusterMetrics"] for page in pages if "clusterMetrics" in page), {}
+        )
         mib = self._maximum("mb")
         return Resources(
             "yarn",
@@ -31,7 +35,7 @@ class Yarn(Master):
         )
 
     def check(self, log: str = "") -> None:
-        if refused := _REFUSED.search(log):
+        if refused := _REFUSED.search(root_cause(log)):
             raise SetupError(f"YARN refuses us: {refused[0]}.", "Renew the ticket, with kinit in `before`.")
         addresses = self._addresses("", 8032)
         if (addresses and not self._listens(addresses)) or (not addresses and _gave_up(log)):
@@ -90,9 +94,6 @@ for application in $ours; do {yarn} -kill "$application"; done"""
                 site.get(f"yarn.resourcemanager.{service}address{suffix}", f"{name}:{port}" * bool(name))
             )
         return [address for address in found if re.fullmatch(r"[\w.-]+:\d+", address)]
-
-
-_APPLICATION_CLI = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
 
 
 def _tag(run_id: str) -> str:

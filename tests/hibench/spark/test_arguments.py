@@ -7,7 +7,7 @@ from hibench.spark.arguments import SubmitLine, with_settings
 
 
 def test_a_flag_beats_conf_and_the_jobs_own_arguments_set_nothing():
-    line = "--executor-memory 4g --conf spark.executor.memory=2g -c spark.a=x=1 --queue=etl j.py --conf spark.b=2"
+    line = "--executor-memory 4g --conf spark.executor.memory=2g -c spark.a=x=1 --queue=etl j -c spark.b=2"
     assert SubmitLine.parse(line.split()).settings() == {
         "spark.executor.memory": "4g",
         "spark.a": "x=1",

@@ -33,6 +33,7 @@ def test_other_braces_are_left_alone():
     [
         ("echo no such table >&2; exit 3", "no such table (exit code 3)"),
         ("exit 4", "Exit code 4"),
+        ("echo 'ERROR Task 0 in stage 1.0 failed 4 times; aborting job'", "job (despite exit code 0)"),
         ("echo 'Exception in thread \"main\" java.io.IOException: disk'", "disk (despite exit code 0)"),
     ],
 )

@@ -150,11 +150,14 @@ def test_files_on_this_side_are_sent_to_a_remote_host(spark, tmp_path):
     for name in ("it's.py", "lib/a.jar", "lib/b.jar", "app.json"):
         (here / name).write_text(name)
     (here / "own.conf").write_text("spark.a own")
-    line = "--jars lib/*.jar,there.jar,s3a://b/c.jar --files app.json#conf --properties-file own.conf".split()
+    (there := tmp_path / "there.jar").touch()
+    line = [
+        "--jars",
+        f"lib/*.jar,{there},s3a://b/c.jar",
+        "--files=app.json#conf",
+        "--properties-file=own.conf",
+    ]
     with Sshd(tmp_path / "sshd") as sshd, OpenSshHost(sshd.address) as host, work_folder(host, "s") as folder:
-        there = tmp_path / "there.jar"
-        there.touch()
-        line[1] = line[1].replace("there.jar", str(there))
         target = Target(host, folder, spark_home=str(spark.home), env=spark.env | {"PYSPARK_PYTHON": "sh"})
         workload = SubmitWorkload(target, [*line, "it's.py"], here)
         assert (workload.problems(), workload.settings()["spark.a"]) == ([], "own")
@@ -169,13 +172,15 @@ def test_files_on_this_side_are_sent_to_a_remote_host(spark, tmp_path):
 
 
 class TestEventLogs:
-    def test_the_history_server_gets_its_copy(self, submit, spark, tmp_path):
+    @pytest.mark.parametrize("mode", ["client", "cluster"])
+    def test_the_history_server_gets_its_copy(self, submit, spark, tmp_path, mode):
         (history := tmp_path / "history").mkdir()
         (spark.conf / "spark-defaults.conf").write_text(
             f"spark.eventLog.enabled true\nspark.eventLog.dir {history}"
         )
         spark.define("spark-submit", WRITE_EVENTS)
-        outcome = submit("job.py").run(request(tmp_path))
+        outcome = submit(f"--master k8s://api --deploy-mode {mode} job.py").run(request(tmp_path))
+        assert (outcome.warnings, len(list(history.iterdir()))) == ((), 1)
         for log in (outcome.event_log, history / "eventlog_v2_app-1"):
             assert (log / "events_1_app-1").read_text() == "{}\n"
         assert passed(spark)["spark.executor.metrics.pollingInterval"] == "100ms"
@@ -251,8 +256,9 @@ class TestYarn:
         server.page = {"clusterMetrics": {"totalMB": 65536, "totalVirtualCores": 32}}
         assert job.resources() == Resources("yarn", 32, 64 * GIB, 4, 10 * GIB)
 
-    def test_the_wait_in_the_queue_is_reported(self, job, spark, tmp_path):
-        states = [("23:59:50", "ACCEPTED"), ("23:59:59", "ACCEPTED"), ("00:00:32", "RUNNING")]
+    @pytest.mark.parametrize("last", ["RUNNING", "ACCEPTED"])
+    def test_the_wait_in_the_queue_is_reported(self, job, spark, tmp_path, last):
+        states = [("23:59:50", "ACCEPTED"), ("23:59:59", "ACCEPTED"), ("00:00:32", last)]
         lines = [
             f"echo '26/03/01 {at} INFO Client: Application report for a (state: {state})'"
             for at, state in states
@@ -263,10 +269,10 @@ class TestYarn:
     @pytest.mark.parametrize("logged", ["INFO YarnClientImpl: Submitted application application_1_7", ""])
     def test_the_deadline_kills_our_application_alone(self, job, spark, tmp_path, logged):
         spark.define("spark-submit", f"echo '{logged}'; echo 'reads /logs/application_1_2'; sleep 50")
-        everyone = "application_1_2\tSPARK\\napplication_1_7\tSPARK\\n"
+        ours, theirs = "echo application_1_7", "echo application_1_2"
         spark.define(
             "yarn",
-            f'case "$*" in *"-appTags sparktune-run-1") echo application_1_7 ;; *) printf "{everyone}" ;; esac',
+            f'case "$*" in *"-appTags sparktune-run-1") {ours} ;; *) {theirs}; {ours} ;; esac',
         )
         assert job.run(request(tmp_path, timeout=1)).status == "timeout"
         assert passed(spark)["spark.yarn.tags"] == "team,sparktune-run-1"
@@ -297,6 +303,13 @@ class TestKubernetes:
     def test_a_failed_pod_fails_the_run_though_spark_submit_exits_0(self, submit, spark, tmp_path):
         spark.define("spark-submit", "printf '\\t phase: Failed\\n\\t termination reason: OOMKilled\\n'")
         assert submit(self.LINE).run(request(tmp_path)).reason.startswith("Out of memory")
+
+    def test_an_api_server_that_is_down_is_not_the_configurations_fault(self, submit, spark, tmp_path):
+        error = "io.fabric8.kubernetes.client.KubernetesClientException: An error has occurred."
+        cause = "Caused by: java.net.ConnectException: Connection refused"
+        spark.define("spark-submit", f"echo 'Exception in thread \"main\" {error}\n{cause}'; exit 1")
+        with pytest.raises(TargetError, match="out of reach"):
+            submit(self.LINE).run(request(tmp_path))
 
     def test_the_deadline_kills_the_drivers_pod(self, submit, spark, tmp_path):
         spark.define("spark-submit", 'case "$*" in *--kill*) ;; *) sleep 50 ;; esac')

@@ -1,0 +1,81 @@
+import pytest
+
+from hibench.spark.failures import explain, failed_quietly, gave_up_on_a_job, root_cause
+
+START = "26/03/01 10:00:00 INFO SparkContext: Running Spark version 4.0.1\n"
+SHUTDOWN = """\
+26/03/01 10:00:09 WARN Executor: Issue communicating with driver in heartbeater
+java.util.concurrent.RejectedExecutionException: shutting down
+Caused by: java.lang.InterruptedException
+26/03/01 10:00:09 INFO ShutdownHookManager: Shutdown hook called
+"""
+TRACEBACK = 'Traceback (most recent call last):\n  File "job.py", line 3, in <module>\n    run()\n'
+FROM_JVM = f"{TRACEBACK}py4j.protocol.Py4JJavaError: An error occurred while calling o5.count.\n"
+ABORTED = "org.apache.spark.SparkException: Job aborted due to stage failure: Task 0 failed 4 times"
+
+CAUSES = {
+    "hibench.jobs.checks.WrongAnswer: 3 rows": f"{TRACEBACK}hibench.jobs.checks.WrongAnswer: 3 rows\n",
+    "KeyError: 7": f"{FROM_JVM}: {ABORTED}: PythonException: {TRACEBACK}KeyError: 7\n",
+    "ValueError: inner": (
+        f"{TRACEBACK}pyspark.errors.exceptions.captured.PythonException: \n  An exception was thrown\n"
+        '  Traceback (most recent call last):\n    File "job.py", line 1\n  ValueError: inner\n'
+    ),
+    "IllegalArgumentException: No codec lz5": (
+        f"{TRACEBACK}pyspark.errors.exceptions.captured.IllegalArgumentException: No codec lz5\n"
+    ),
+    "java.io.IOException: No space left": (
+        f"{FROM_JVM}: {ABORTED}\n\tat a.B.c(B.scala:1)\nCaused by: java.io.IOException: No space left\n"
+    ),
+    "java.lang.IllegalStateException: no input": (
+        'Exception in thread "main" java.lang.IllegalStateException: no input\n\tat Etl.main\n'
+    ),
+    "Out of memory: java.lang.OutOfMemoryError: Java heap space": (
+        f"java.lang.OutOfMemoryError: Java heap space\n{TRACEBACK}ConnectionRefusedError: [Errno 111]\n"
+    ),
+    "Out of memory: an executor ended (exited with code 52)": (
+        f"{FROM_JVM}: {ABORTED}: ExecutorLostFailure Reason: Command exited with code 52\n"
+    ),
+    "Queue root.etl does not exist": (
+        "\t diagnostics: N/A\nERROR Client: Application diagnostics message: Queue root.etl does not exist\n"
+        'Exception in thread "main" org.apache.spark.SparkException: a finished with failed status\n'
+    ),
+    "Error: Failed to load class acme.Etl.": "Error: Failed to load class acme.Etl.\n",
+    "Error occurred during initialization of VM Multiple garbage collectors selected": (
+        "Error occurred during initialization of VM\nMultiple garbage collectors selected\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_the_root_cause_is_told_from_what_surrounds_it(cause):
+    assert root_cause(START + CAUSES[cause] + SHUTDOWN) == cause
+
+
+def test_a_long_cause_is_cut_between_words():
+    cause = root_cause("Error: " + "password=hunter-two " * 500)
+    assert len(cause) <= 400
+    assert cause.endswith(" password=hunter-two ...")
+
+
+def test_chatter_is_not_given_as_a_cause():
+    assert explain(START, 137).startswith("Exit code 137: killed")
+
+
+@pytest.mark.parametrize(
+    ("line", "failed"),
+    [
+        ("INFO ClientEndpoint: State of driver driver-1-0 is FAILED, exiting spark-submit JVM.", True),
+        ("INFO ClientEndpoint: State of driver driver-1-0 is FINISHED, exiting spark-submit JVM.", False),
+        ("\t final status: KILLED", True),
+        ("\t final status: UNDEFINED", False),
+        (f"WARN TaskSetManager: Lost task 0.0: {TRACEBACK}OSError: tried again, and worked", False),
+    ],
+)
+def test_only_a_sure_sign_overrules_exit_code_0(line, failed):
+    assert failed_quietly(START + line) == failed
+
+
+def test_a_program_may_recover_from_a_failed_job():
+    aborted = "ERROR TaskSetManager: Task 0 in stage 1.0 failed 4 times; aborting job\n"
+    assert gave_up_on_a_job(aborted)
+    assert not gave_up_on_a_job(aborted + "INFO DAGScheduler: Job 2 finished: count at job.py:9\n")
