@@ -42,7 +42,9 @@ class LiveRunner(Runner):
 
     def tuner(self, study: Study) -> Tuner:
         baseline = study.baseline_run
-        return study.tuner(openings(study.space, baseline, study.header.objective.name) if baseline else ())
+        advice = openings(study.space, baseline, study.header.objective.name) if baseline else []
+        known = [measurement.config for measurement in study.header.prior]
+        return study.tuner([config for config in advice if config not in known])
 
     def abandon(self, launch: Launch, study: Study) -> None:
         with self._connection.reporting():

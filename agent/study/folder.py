@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,10 +13,13 @@ from filelock import FileLock, Timeout
 
 from agent.errors import FolderInUseError, InputError
 
+_LOCK = ".lock"
+
 
 @contextmanager
 def owning(folder: Path) -> Iterator[None]:
     """Make the folder and lock it. The kernel frees a dead owner's lock, and an owner may enter again."""
+    is_new = not os.path.lexists(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         held = _lock(folder.resolve()).acquire(blocking=False)
@@ -26,12 +30,18 @@ def owning(folder: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from error
     with held:
-        yield
+        try:
+            yield
+        except InputError:
+            # A mistyped command should leave nothing behind.
+            if is_new and [path.name for path in folder.iterdir()] == [_LOCK]:
+                shutil.rmtree(folder)
+            raise
 
 
 @cache
 def _lock(folder: Path) -> FileLock:
-    return FileLock(folder / ".lock")
+    return FileLock(folder / _LOCK)
 
 
 def write_atomically(path: Path, text: str) -> None:

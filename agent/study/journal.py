@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +33,13 @@ class Journal:
     def append(self, entry: Entry) -> None:
         _write(self._file, entry)
         self.study = _after(self.study, entry)
+
+    def amend(self, warnings: Sequence[str] = (), **changes: object) -> None:
+        """Change fields of the header, and add to its warnings."""
+        header = self.study.header
+        if changes or set(warnings) - set(header.warnings):
+            changes["warnings"] = tuple(dict.fromkeys((*header.warnings, *warnings)))
+            self.append(header.model_copy(update=changes))
 
 
 @contextmanager

@@ -60,7 +60,7 @@ def run_study(
             tuner = runner.tuner(journal.study)
         if tuner.done:
             return journal.study
-        trial = _run(journal, runner, watch, *_next(journal.study, tuner, runner))
+        trial = measure(journal, runner, watch, *_next(journal.study, tuner, runner))
         if trial.status == "timeout" and time.time() >= deadline:
             journal.append(Void(keep=trial.trial - 1, reason="The study's time ran out."))
         elif runner.can_break and trial.role == "baseline" and trial.status != "ok":
@@ -80,7 +80,8 @@ def _next(study: Study, tuner: Tuner, runner: Runner) -> tuple[Config, Role]:
     return proposal.config, proposal.role
 
 
-def _run(journal: Journal, runner: Runner, watch: Watcher, config: Config, role: Role) -> Trial:
+def measure(journal: Journal, runner: Runner, watch: Watcher, config: Config, role: Role) -> Trial:
+    """Make one run, with a record before it and one after."""
     launch = Launch(
         trial=len(journal.study.trials) + 1,
         number=journal.study.launches + 1,
@@ -103,8 +104,7 @@ def _run(journal: Journal, runner: Runner, watch: Watcher, config: Config, role:
         raise
     trial = Trial(trial=launch.trial, role=role, config=config, **dict(observation))
     journal.append(trial)
-    if warnings := runner.tidy(launch, journal.study):
-        _amend(journal, warnings)
+    journal.amend(runner.tidy(launch, journal.study))
     watch(journal.study)
     return trial
 
@@ -134,14 +134,5 @@ def _fit_budget(journal: Journal, deadline: float) -> bool:
     if affordable >= min(CLOSING_RUNS, header.budget - len(study.trials)):
         return False
     warning = "The time limit cut the budget short. The same command carries on from here."
-    _amend(journal, [warning], budget=len(study.trials) + int(affordable))
+    journal.amend([warning], budget=len(study.trials) + int(affordable))
     return True
-
-
-def _amend(journal: Journal, warnings: Sequence[str], **changes: int) -> None:
-    header = journal.study.header
-    amended = header.model_copy(
-        update={"warnings": tuple(dict.fromkeys((*header.warnings, *warnings))), **changes}
-    )
-    if amended != header:
-        journal.append(amended)
