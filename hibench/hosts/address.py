@@ -58,8 +58,8 @@ def resolve(address: Address, like: Login | None = None) -> Login:
     user, alias, port = _split(address.ssh)
     found = _configuration(alias, user, port or address.port)
     one = {key: values[0] for key, values in found.items()}
-    identity_files = [Path(path).expanduser() for path in found.get("identityfile", [])]
-    known_hosts = _paths(one["userknownhostsfile"])
+    identity_files = [_expanded(path, one) for path in found.get("identityfile", [])]
+    known_hosts = _paths(one["userknownhostsfile"]) or [Path.home() / ".ssh/known_hosts"]
     if address.identity_file:
         identity_files.insert(0, _existing(address.identity_file.expanduser()))
     if address.known_hosts:
@@ -67,7 +67,7 @@ def resolve(address: Address, like: Login | None = None) -> Login:
     if like:
         identity_files = [*like.identity_files, *identity_files]
         known_hosts += like.known_hosts
-    no_user_set = not user and one["user"] == pwd.getpwuid(os.getuid()).pw_name
+    no_user_set = not user and one["user"] == _own_name()
     hostname, port = one["hostname"], int(one["port"])
     return Login(
         alias=alias,
@@ -121,7 +121,20 @@ def _configuration(alias: str, user: str | None, port: int | None) -> dict[str, 
 
 def _paths(listing: str) -> list[Path]:
     """ssh lists them without quotes, so only a space before a root can part two."""
-    return [Path(path).expanduser() for path in re.split(r" (?=[/~])", listing)]
+    paths = re.split(r" (?=[/~])", listing)
+    return [Path(path).expanduser() for path in paths if path not in ("none", os.devnull)]
+
+
+def _expanded(path: str, settings: dict[str, str]) -> Path:
+    """`ssh -G` leaves the tokens in a key's path as they are."""
+    tokens = {"%%": "%", "%d": str(Path.home()), "%u": _own_name()}
+    tokens |= {"%h": settings["hostname"], "%r": settings["user"], "%p": settings["port"]}
+    path = re.sub("%.", lambda token: tokens.get(token[0], token[0]), os.path.expandvars(path))
+    return Path(path).expanduser()
+
+
+def _own_name() -> str:
+    return pwd.getpwuid(os.getuid()).pw_name
 
 
 def _existing(identity_file: Path) -> Path:

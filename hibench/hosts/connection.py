@@ -75,11 +75,12 @@ def _cause(error: BaseException) -> object:
 
 def _authenticate(transport: paramiko.Transport, login: Login) -> None:
     with closing(paramiko.Agent()) as agent:
-        for key in _keys(login, agent):
+        for refused, key in enumerate(_keys(login, agent)):
             try:
                 transport.auth_publickey(login.user, key)
             except paramiko.SSHException:
-                if not transport.is_active():
+                # A server also hangs up after too many wrong keys.
+                if not transport.is_active() and not refused:
                     raise
             if transport.is_authenticated():
                 return

@@ -44,6 +44,8 @@ class OpenSshHost(RemoteHost):
         # The ssh that opens a ProxyJump does not inherit BatchMode, and might ask in a window.
         arguments = ["env", "SSH_ASKPASS_REQUIRE=never", *self._ssh(), exchange.command]
         if converse(arguments, replace(exchange, stderr=stderr)) == _SSH_ITSELF_FAILED:
+            if exchange.stdout.tell():
+                raise refusals.out_of_reach(self._login, "the connection dropped")
             raise self._failure(stderr.getvalue().decode(errors="replace"))
         exchange.stderr.write(stderr.getvalue())
 

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from threading import Lock, Semaphore
-from typing import Self
+from typing import IO, Self
 
 from hibench.hosts.address import Address, Login, resolve
 from hibench.hosts.refusals import OutOfReachError
-from hibench.hosts.shell import Reply, ShellHost
+from hibench.hosts.shell import ShellHost
 
 CONNECT_SECONDS = 15
+WORKER_CONNECT_SECONDS = 5  # One that is down must not hold up a run.
 KEEP_ALIVE_SECONDS = 10
 UNANSWERED_KEEP_ALIVES = 3
 
@@ -59,16 +60,17 @@ class RemoteHost(ShellHost):
 
     @property
     def _connect_seconds(self) -> int:
-        # A worker that is down must not hold up a run.
-        return CONNECT_SECONDS if self._patience else CONNECT_SECONDS // 3
+        return CONNECT_SECONDS if self._patience else WORKER_CONNECT_SECONDS
 
-    def _ask(self, script: str, data: Path | None, timeout: float | None) -> Reply:
+    def _ask(
+        self, script: str, data: Path | None, timeout: float | None, stdout: IO[bytes]
+    ) -> tuple[int, str]:
         pause = 0.0
         try:
             while True:
                 try:
                     with self._sessions:
-                        reply = super()._ask(script, data, timeout)
+                        reply = super()._ask(script, data, timeout, stdout)
                 except OutOfReachError:
                     # The time is the host's, not the call's, so cleaning up does not wait all over again.
                     if self._wait_until is None:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import mmap
 import os
 import re
 import secrets
+import shutil
 import stat
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -22,6 +21,7 @@ from hibench.errors import TargetError
 from hibench.hosts.base import Completed, Host
 
 CHUNK_BYTES = 256 * 1024
+_MOST_NOISE_BYTES = 2**20
 
 # A login shell may be csh or fish, so it is given only these lines, which all shells read alike.
 # Scripts travel on standard input, where `ps` does not show their secrets.
@@ -58,18 +58,11 @@ class Exchange:
             raise TimeoutError
 
 
-@dataclass(frozen=True)
-class Reply:
-    exit_code: int
-    stdout: mmap.mmap
-    span: slice
-    stderr: str
-
-
 class ShellHost(Host):
     def run(self, script: str, timeout: float = 60) -> Completed:
-        with self._framed(script, None, timeout) as (exit_code, stdout, stderr):
-            return Completed(exit_code, str(stdout, "utf-8", errors="replace"), stderr)
+        stdout = BytesIO()
+        exit_code, stderr = self._ask(script, None, timeout, stdout)
+        return Completed(exit_code, stdout.read().decode(errors="replace"), stderr)
 
     def upload(self, source: Path, destination: str) -> None:
         status = source.stat()
@@ -82,48 +75,55 @@ class ShellHost(Host):
             [ $(wc -c <"$part") -eq {status.st_size} ] || exit
             chmod -- {stat.S_IMODE(status.st_mode):o} "$part" && mv -f -- "$part" "$file"
         """
-        with self._framed(script, source, None) as (exit_code, _, stderr):
-            if exit_code:
-                raise TargetError(f"Cannot copy {source} to {destination} on {self.name}: {stderr.strip()}")
+        exit_code, stderr = self._ask(script, source, None, BytesIO())
+        if exit_code:
+            raise TargetError(f"Cannot copy {source} to {destination} on {self.name}: {stderr.strip()}")
 
     def download(self, source: str, destination: Path) -> None:
-        with self._framed(f"cat -- {quote(source)}", None, None) as (exit_code, content, stderr):
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=destination.parent) as content:
+            exit_code, stderr = self._ask(f"cat -- {quote(source)}", None, None, content)
             if exit_code:
                 raise TargetError(f"Cannot copy {source} from {self.name}: {stderr.strip()}")
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            destination.write_bytes(content)
+            with destination.open("wb") as file:
+                shutil.copyfileobj(content, file)
 
     @abstractmethod
     def _exchange(self, exchange: Exchange) -> None:
         """Carry it out. Raises `TimeoutError` when its time is up."""
 
-    @contextmanager
-    def _framed(
-        self, script: str, data: Path | None, timeout: float | None
-    ) -> Iterator[tuple[int, memoryview, str]]:
-        """The script's exit code and streams. Its output lies in a file, since it may be a huge event log."""
-        reply = self._ask(script, data, timeout)
-        with reply.stdout, memoryview(reply.stdout)[reply.span] as stdout:
-            yield reply.exit_code, stdout, reply.stderr
-
-    def _ask(self, script: str, data: Path | None, timeout: float | None) -> Reply:
+    def _ask(
+        self, script: str, data: Path | None, timeout: float | None, stdout: IO[bytes]
+    ) -> tuple[int, str]:
+        """The script's exit code and errors. Its output, perhaps a huge event log, is left in `stdout`."""
         mark = "sparktune" + secrets.token_hex(8)
         command, feed = _with_data(script, mark, data) if data else _alone(script, mark)
         errors = BytesIO()
-        with TemporaryFile() as output:
-            output.write(b"\n")  # An empty file cannot be mapped.
-            try:
-                self._exchange(Exchange(command, feed, output, errors, timeout))
-            except TimeoutError:
-                raise TargetError(f"A command on {self.name} did not finish in {timeout:g} s.") from None
-            output.flush()
-            stdout = mmap.mmap(output.fileno(), 0, access=mmap.ACCESS_READ)
-        stderr = errors.getvalue().decode(errors="replace")
-        start, end = stdout.find(mark.encode()) + len(mark), stdout.rfind(mark.encode())
-        if end < start or not (trailer := re.match(rb"\w+ (\d+) ", stdout[end : end + 64])):
-            said = "" if mark in stderr else (stdout[-500:].decode(errors="replace") + stderr)[-1000:]
+        stdout.seek(0)
+        stdout.truncate()
+        try:
+            self._exchange(Exchange(command, feed, stdout, errors, timeout))
+        except TimeoutError:
+            raise TargetError(f"A command on {self.name} did not finish in {timeout:g} s.") from None
+        exit_code, stderr = _unframe(stdout, mark.encode()), errors.getvalue().decode(errors="replace")
+        if exit_code is None:
+            said = "" if mark in stderr else (stdout.read(1000).decode(errors="replace") + stderr)[:1000]
             raise TargetError(f"The shell on {self.name} ended before our script did. {said}".strip())
-        return Reply(int(trailer[1]), stdout, slice(start, end), stderr.partition(mark)[2].partition(mark)[0])
+        return exit_code, stderr.partition(mark)[2].partition(mark)[0]
+
+
+def _unframe(stdout: IO[bytes], mark: bytes) -> int | None:
+    """The exit code, if the script ended. Then what is left to read of `stdout` lies between the marks."""
+    stdout.seek(0)
+    start = stdout.read(_MOST_NOISE_BYTES).find(mark) + len(mark)
+    near_end = stdout.seek(max(start, stdout.seek(0, os.SEEK_END) - _MOST_NOISE_BYTES))
+    trailer = re.search(mark + rb" (\d+) ", stdout.read())
+    if trailer is None or start < len(mark):
+        stdout.seek(0)
+        return None
+    stdout.truncate(near_end + trailer.start())
+    stdout.seek(start)
+    return int(trailer[1])
 
 
 def _alone(script: str, mark: str) -> tuple[str, Iterable[bytes]]:

@@ -39,7 +39,16 @@ class Sshd:
     TMPDIR, `env` laid over that, and `shell` in place of the login shell.
     """
 
-    def __init__(self, folder, addresses=("127.0.0.1",), banner=False, *, env=None, shell="sh", config=""):
+    def __init__(
+        self,
+        folder: Path,
+        addresses: tuple[str, ...] = ("127.0.0.1",),
+        banner: bool = False,
+        *,
+        env: dict[str, str] | None = None,
+        shell: str = "sh",
+        config: str = "",
+    ) -> None:
         self._program = require("sshd", package="openssh-server")
         self.folder = Path(folder)
         self.addresses = tuple(addresses)

@@ -9,10 +9,10 @@ CLIENTS = {"paramiko": ParamikoHost, "openssh": OpenSshHost}
 
 @pytest.fixture(autouse=True)
 def ssh_config(tmp_path, monkeypatch):
-    """An empty ~/.ssh/config, in place of the real one, and no agent."""
+    """A ~/.ssh/config in place of the real one, which keeps the real keys and agent out of the tests."""
     file = tmp_path / "home/.ssh/config"
     file.parent.mkdir(parents=True)
-    file.write_text("")
+    file.write_text("IdentityFile /absent\nUserKnownHostsFile none\n")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)

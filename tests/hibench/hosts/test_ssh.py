@@ -2,6 +2,7 @@
 
 import math
 import shlex
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -30,11 +31,11 @@ def refusal(client, address):
 
 @pytest.fixture
 def agent(tmp_path_factory, monkeypatch):
-    socket = tmp_path_factory.mktemp("agent") / "s"
+    path = tmp_path_factory.mktemp("agent") / "s"
     program = require("ssh-agent", package="openssh-client")
-    with subprocess.Popen([program, "-D", "-a", socket], stdout=subprocess.DEVNULL) as process:
-        eventually(socket.exists)
-        monkeypatch.setenv("SSH_AUTH_SOCK", str(socket))
+    with subprocess.Popen([program, "-D", "-a", path], stdout=subprocess.DEVNULL) as process:
+        eventually(path.exists)
+        monkeypatch.setenv("SSH_AUTH_SOCK", str(path))
         yield lambda key: subprocess.run(["ssh-add", "-q", key], check=True)
         process.terminate()
 
@@ -86,14 +87,14 @@ def test_a_host_that_never_answered_is_not_waited_for(client, sshd):
 def test_an_unknown_host_key_is_refused_whatever_the_configuration_and_the_fix_works(
     client, sshd, ssh_config
 ):
-    ssh_config.write_text("StrictHostKeyChecking no\n")
-    sshd.known_hosts.unlink()
-    message = refusal(client, sshd.address)
-    assert f"is not in {sshd.known_hosts}" in message
-    assert not sshd.known_hosts.exists()
+    ssh_config.write_text("StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n")
+    address, known_hosts = replace(sshd.address, known_hosts=None), ssh_config.with_name("known_hosts")
+    message = refusal(client, address)
+    assert f"is not in {known_hosts}" in message
+    assert not known_hosts.exists()
     _, *advice = shlex.split(message.partition("gives: ")[2])
     subprocess.run(["ssh", "-F", ssh_config, "-i", sshd.identity_file, *advice, "true"], capture_output=True)
-    assert reached(client, sshd.address) == "127.0.0.1"
+    assert reached(client, address) == "127.0.0.1"
 
 
 def test_a_changed_host_key_is_refused(client, sshd, tmp_path):
@@ -181,16 +182,24 @@ def test_a_wrong_or_missing_key_is_named(client, sshd, tmp_path):
     assert "refused the login" in refusal(client, address)
 
 
+def test_an_agent_full_of_other_keys_is_a_refusal_unless_a_key_is_named(client, sshd, agent, tmp_path):
+    for number in range(8):
+        agent(make_key(tmp_path / f"other{number}"))
+    assert "set identity_file" in refusal(client, replace(sshd.address, identity_file=None))
+    assert reached(client, sshd.address) == "127.0.0.1"
+
+
 def test_an_account_without_a_shell_is_reported_in_its_own_words(client, tmp_path):
     with Sshd(tmp_path / "sshd", config="ForceCommand echo Your account has expired") as sshd:
         assert "Your account has expired" in refusal(client, sshd.address)
 
 
 def test_ssh_config_is_followed_through_include_match_and_a_jump(client, sshd, ssh_config, tmp_path):
+    sshd.identity_file.rename(tmp_path / "key-127.0.0.2")
     with Sshd(tmp_path / "bastion") as bastion:
         (tmp_path / "included").write_text(
             f"Match originalhost edge\n HostName 127.0.0.2 # new\n Port {sshd.port}\n ProxyJump gate\n"
-            f" IdentityFile {sshd.identity_file}\n UserKnownHostsFile /absent {sshd.known_hosts}\n"
+            f" IdentityFile {tmp_path}/key-%h\n UserKnownHostsFile /absent {sshd.known_hosts}\n"
             " RequestTTY force\n RemoteCommand tmux attach\n"
         )
         ssh_config.write_text(
@@ -242,6 +251,14 @@ def test_workers_are_reached_in_parallel_and_one_that_is_down_harms_no_other(con
         sshd.start()
         assert host.worker("127.0.0.2").run(WHERE).stdout == "127.0.0.2"
     eventually(lambda: not sshd.sessions(), 10)
+
+
+def test_a_worker_that_never_speaks_is_given_up(client, sshd, monkeypatch):
+    with client(sshd.address) as host, socket.create_server(("127.0.0.2", 0)) as silent:
+        host.run("true")
+        monkeypatch.setattr("hibench.hosts.remote.WORKER_CONNECT_SECONDS", 1)
+        with pytest.raises(TargetError, match=r"no answer|timed out"):
+            host.worker(f"127.0.0.2:{silent.getsockname()[1]}").run("true")
 
 
 def test_a_worker_is_reached_through_the_host_and_its_key_is_checked(client, sshd, tmp_path):
