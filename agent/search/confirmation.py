@@ -1,29 +1,27 @@
-"""When to stop searching and confirm, and which run of the confirmation comes next.
+"""When to stop searching and confirm, which run comes next, and which runs the verdict rests on.
 
 A confirmation fills the end of the budget. Its length is chosen from the search runs before it starts,
-so its one test needs no correction for peeking.
+so its one test needs no correction for peeking. All of it is worked out from the trials and their roles.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from agent.search.measurement import Role
 from agent.search.model.basis import Basis
-from agent.search.model.fit import THOROUGH, fit, relative_scores
+from agent.search.model.fit import fit, relative_scores
 from agent.search.model.posterior import Posterior
 from agent.search.options import Array
 from agent.search.problem import Problem
 from agent.search.runs import Runs, among
-from agent.search.verdict import FEWEST_PAIRS, MOST_PAIRS, POWER, Noise, Standard
+from agent.search.verdict import FEWEST_PAIRS, POWER, Noise, Recommendation, Standard
 
-FEWEST_RUNS = 7
-ALWAYS_FROM = 12
-"""Smaller budgets confirm only a gain that is likely to show."""
+FEWEST_RUNS, ALWAYS_FROM = 7, 12
+"""Budgets between the two confirm only a gain that is likely to show."""
 LIKELY = 0.5
 WORTH_A_PAIR = 0.08
 """The rise in the chance of a claim for which two search runs are given up."""
@@ -31,70 +29,123 @@ BORROWED_PER_RUN, MOST_BORROWED = 0.25, 6
 
 
 @dataclass(frozen=True, eq=False)
-class Confirmation:
-    """Runs in the order C B B C C B: a steady drift cancels, and a warming cache favours the baseline."""
+class _Block:
+    """An unbroken series of confirmation runs."""
 
     start: int
     """How many trials came before."""
-    runs: Runs
+    length: int
+    candidate: Runs
+    baseline: Runs
+    """Only those that gave a value."""
     is_last: bool
-    """No search run has followed."""
-
-    @classmethod
-    def latest(cls, runs: Runs, roles: Sequence[Role], before: int | None = None) -> Confirmation | None:
-        """A run of the baseline in its own role, as a check on the cluster, does not interrupt one."""
-        rows: list[int] = []
-        for row in reversed(range(len(roles) if before is None else before)):
-            if roles[row] == "confirm":
-                rows.insert(0, row)
-            elif roles[row] == "search" and rows:
-                break
-        return cls(rows[0], runs[np.array(rows)], "search" not in roles[rows[0] :]) if rows else None
 
     @property
-    def candidate_is_next(self) -> bool:
-        return len(self.runs) % 4 in (0, 3)
-
-    def sides(self, baseline: Array) -> tuple[Runs, Runs]:
-        """The candidate's runs, and those of the baseline that gave a value."""
-        is_baseline = among(self.runs.points, baseline[None])
-        return self.runs[~is_baseline], self.runs[is_baseline & ~self.runs.failed]
+    def is_usable(self) -> bool:
+        enough = min(len(self.candidate), len(self.baseline)) >= FEWEST_PAIRS
+        return enough and bool(self.candidate.finished.all())
 
 
-def most_pairs(budget: int, again: bool) -> int:
-    """A study that was extended after a confirmation may spend all its new runs on another."""
-    if budget < FEWEST_RUNS:
-        return 0
-    return MOST_PAIRS if again else max(FEWEST_PAIRS, min(budget // 4, 3), min(budget // 10, 10))
+class Confirmer:
+    def __init__(self, problem: Problem, baseline: Array, standard: Standard) -> None:
+        self._problem, self._baseline, self._standard = problem, baseline, standard
+        self._models: dict[int, Posterior] = {}
 
+    def next_point(self, runs: Runs, roles: Sequence[Role], pick: Callable[[], Array]) -> Array | None:
+        """None while the search should go on. `pick` gives the candidate, and is costly."""
+        problem, blocks = self._problem, self._blocks(runs, roles)
+        if len(runs) >= problem.budget or not runs.finished.any():
+            return None
+        if blocks and blocks[-1].is_last:
+            return self._go_on(runs, blocks)
+        pairs, odd = divmod(problem.budget - len(runs), 2)
+        extended = any(block.is_usable for block in blocks)
+        if odd or not FEWEST_PAIRS <= pairs <= self._most_pairs(extended):
+            return None
+        candidate = pick()
+        repeats = min(problem.answers_left(point, runs) for point in (candidate, self._baseline))
+        if repeats < pairs or not problem.changes(candidate).any() or runs.crashed(candidate):
+            return None
+        return candidate if self._worth_starting(runs, candidate, pairs) else None
 
-@dataclass(frozen=True, eq=False)
-class Prospect:
-    """What the search runs say about a confirmation yet to come."""
+    def verdict(self, runs: Runs, roles: Sequence[Role]) -> Recommendation | None:
+        """From the latest confirmation, once it is over. Until then the one before it stands."""
+        blocks = self._blocks(runs, roles)
+        if blocks and blocks[-1].is_last and len(runs) < self._problem.budget:
+            blocks = blocks if self._go_on(runs, blocks) is None else blocks[:-1]
+        for block in reversed(blocks):
+            if block.is_usable and not runs.crashed(block.candidate.points[0]):
+                return self._standard.judge(block.candidate, block.baseline, self._noise(runs[: block.start]))
+        return None
 
-    problem: Problem
-    runs: Runs
+    def _go_on(self, runs: Runs, blocks: list[_Block]) -> Array | None:
+        """In the order C B B C C B: a steady drift cancels, and a warming cache favours the baseline."""
+        block = blocks[-1]
+        if not len(block.candidate) or not block.candidate.finished.all() or self._outgrown(runs, blocks):
+            return None
+        point = block.candidate.points[0] if block.length % 4 in (0, 3) else self._baseline
+        return point if self._problem.answers_left(point, runs) else None
 
-    @cached_property
-    def noise(self) -> Noise:
-        """Counts for little in the test, since a model that was chosen to fit can understate it."""
-        freedom = np.clip(BORROWED_PER_RUN * (self.runs.finished.sum() - 8), 0, MOST_BORROWED)
-        return Noise(self._model.noise, float(freedom))
+    def _outgrown(self, runs: Runs, blocks: list[_Block]) -> bool:
+        """The last block began too early for this budget, so it ended a smaller one and is now plain data."""
+        block = blocks[-1]
+        pairs = (self._problem.budget - block.start + 1) // 2
+        if pairs <= self._most_pairs(extended=False):
+            return False
+        if pairs > self._most_pairs(extended=any(earlier.is_usable for earlier in blocks[:-1])):
+            return True
+        return not self._worth_starting(runs[: block.start], block.candidate.points[0], pairs)
 
-    def calls_for(self, pairs: int, candidate: Array, standard: Standard, again: bool) -> bool:
-        """Whether to start now, with room for `pairs`, instead of searching on and confirming with fewer."""
-        assert self.problem.baseline_point is not None
-        gain = self._model.gain(candidate[None], self.problem.baseline_point)
-        now, later = (
-            standard.power(gain.mean[0], 0 if again else gain.spread[0], self.noise, count)
-            for count in (pairs, pairs - 1 if pairs > FEWEST_PAIRS else pairs)
-        )
+    def _most_pairs(self, extended: bool) -> int:
+        """A study that was extended after a verdict may spend half its budget on settling it."""
+        budget = self._problem.budget
+        if budget < FEWEST_RUNS:
+            return 0
+        return max(FEWEST_PAIRS, budget // 4 if extended else min(budget // 4, max(3, min(budget // 10, 10))))
+
+    def _worth_starting(self, runs: Runs, candidate: Array, pairs: int) -> bool:
+        """Now, with room for `pairs`, instead of searching on and confirming with fewer."""
+        if pairs == FEWEST_PAIRS and self._problem.budget >= ALWAYS_FROM:
+            return True
+        gain, noise = self._model(runs).gain(candidate[None], self._baseline), self._noise(runs)
+
+        def power(count: int) -> float:
+            return self._standard.power(gain.mean[0], gain.spread[0], noise, count)
+
         if pairs == FEWEST_PAIRS:
-            return self.problem.budget >= ALWAYS_FROM or now >= LIKELY
-        return later < POWER and (again or now - later >= WORTH_A_PAIR)
+            return power(pairs) >= LIKELY
+        if pairs > self._most_pairs(extended=False):
+            return power(pairs) >= LIKELY and power(pairs - 1) < POWER
+        return power(pairs - 1) < POWER and power(pairs) - power(FEWEST_PAIRS) >= WORTH_A_PAIR
 
-    @cached_property
-    def _model(self) -> Posterior:
-        runs = self.runs[~self.runs.failed].without_metrics()
-        scores = relative_scores(runs.values, runs.sign)
-        return fit(Basis(self.problem.space), runs, scores, self.problem.rng(len(self.runs), 2), THOROUGH)
+    def _noise(self, runs: Runs) -> Noise:
+        """It counts for little in the test, since a model that was chosen to fit can understate it."""
+        if not runs.finished.any():
+            return Noise(0, 0)
+        freedom = np.clip(BORROWED_PER_RUN * (runs.finished.sum() - 8), 0, MOST_BORROWED)
+        return Noise(self._model(runs).noise, float(freedom))
+
+    def _model(self, runs: Runs) -> Posterior:
+        """Without the metrics, since the test does not adjust for them."""
+        if len(runs) not in self._models:
+            measured, problem = runs[~runs.failed].without_metrics(), self._problem
+            scores, rng = relative_scores(measured.values, measured.sign), problem.rng(len(runs), 2)
+            self._models = {len(runs): fit(Basis(problem.space), measured, scores, rng)}
+        return self._models[len(runs)]
+
+    def _blocks(self, runs: Runs, roles: Sequence[Role]) -> list[_Block]:
+        """A run in the baseline's own role, as a check on the cluster, does not break a block."""
+        groups: list[list[int]] = [[]]
+        for row, role in enumerate(roles):
+            if role == "confirm":
+                groups[-1].append(row)
+            elif role == "search" and groups[-1]:
+                groups.append([])
+        blocks = []
+        for rows in filter(None, groups):
+            block = runs[np.array(rows)]
+            old = among(block.points, self._baseline[None])
+            blocks.append(
+                _Block(rows[0], len(rows), block[~old], block[old & ~block.failed], rows is groups[-1])
+            )
+        return blocks

@@ -61,7 +61,7 @@ class Runs:
         """The values, signed so that higher is better."""
         return self.sign * self.values
 
-    @property
+    @cached_property
     def failed(self) -> Mask:
         return np.isnan(self.values)
 
@@ -72,6 +72,9 @@ class Runs:
     @property
     def finished(self) -> Mask:
         return ~self.failed & ~self.cut_off
+
+    def crashed(self, point: Array) -> bool:
+        return bool(among(point[None], self.points[self.failed])[0])
 
     def column(self, field: Field, name: str) -> Array:
         """NaN where a run lacks it."""
@@ -96,7 +99,7 @@ class Runs:
 
 def keys(points: Array) -> NDArray[np.void]:
     """One item per point, equal for equal points, that numpy can sort and search."""
-    plain = np.ascontiguousarray(np.nan_to_num(points, nan=math.inf))
+    plain = np.ascontiguousarray(np.fmin(points, math.inf))
     return plain.view(np.dtype((np.void, plain.itemsize * plain.shape[1]))).ravel()
 
 

@@ -8,14 +8,16 @@ from dataclasses import dataclass, replace
 from agent.errors import InputError
 from agent.search.arguments import check_arguments, laid_over
 from agent.search.candidates import Candidates, Rows
-from agent.search.confirmation import Confirmation, Prospect, most_pairs
-from agent.search.measurement import Config, Direction, Measurement, Role, Value
+from agent.search.confirmation import Confirmer
+from agent.search.measurement import Config, Direction, Measurement, Role, Value, Verdict
 from agent.search.options import Array
 from agent.search.problem import Problem
 from agent.search.runs import Runs, among
 from agent.search.space import Space
 from agent.search.strategies import find_strategy
-from agent.search.verdict import FEWEST_PAIRS, Recommendation, Standard
+from agent.search.verdict import Recommendation, Standard
+
+FEWEST_FOR_NO_GAIN = 8
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,15 @@ class Tuner:
             candidates=None if candidates is None else Candidates(space, candidates),
         )
         self._strategy = find_strategy(strategy)(problem)
-        self._standard = Standard(min_gain, false_claims, problem.limits)
         self._suggested = space.encode([laid_over(problem, config) for config in try_first])
         self._confirm = confirm
+        self._confirmer = None
+        if confirm and problem.baseline_point is not None:
+            standard = Standard(min_gain, false_claims, problem.limits)
+            self._confirmer = Confirmer(problem, problem.baseline_point, standard)
         self._runs = Runs.of(space, (), direction)
         self._roles: list[Role] = []
-        # Both are caches, by the number of trials that they were worked out from.
-        self._picks: dict[int, Array] = {}
-        self._prospects: dict[int, Prospect] = {}
+        self._picked: Array | None = None
 
     @property
     def done(self) -> bool:
@@ -117,19 +120,41 @@ class Tuner:
         run = Runs.of(space, [measurement], self._runs.direction)
         self._roles.append(role or self._role_of(run.points))
         self._runs += run
+        self._picked = None
 
     def recommend(self) -> Recommendation:
+        """The best candidate so far, and whether fresh runs have shown it to beat the baseline."""
         problem, runs = self._problem, self._runs
         if not runs.finished.any():
             return Recommendation(dict(problem.baseline or {}), "inconclusive", "No run has finished.")
-        if confirmed := self._confirmed():
+        if self._confirmer and (confirmed := self._confirmer.verdict(runs, self._roles)):
             return confirmed
-        point = self._pick()
-        if self.done and len(runs) >= 2 * (FEWEST_PAIRS + 2) and not problem.changes(point).any():
-            return Recommendation(
-                problem.config(point), "no-gain", "No change that the runs support beats the baseline."
+        return Recommendation(problem.config(self._pick()), *self._unconfirmed())
+
+    def _unconfirmed(self) -> tuple[Verdict, str]:
+        problem, runs = self._problem, self._runs
+        if not self._confirm:
+            return (
+                "inconclusive",
+                "No configuration could be run afresh, so the whole budget went to the search.",
             )
-        return Recommendation(problem.config(point), "inconclusive", self._why_unconfirmed(point))
+        if not self._baseline_was_measured():
+            return "inconclusive", "There is no measurement of a baseline to compare the candidate with."
+        if not self.done:
+            return "inconclusive", "The study has runs left, and the confirmation comes last."
+        if runs.finished.sum() >= FEWEST_FOR_NO_GAIN and not problem.changes(self._pick()).any():
+            return "no-gain", "The runs support no change to the baseline."
+        if any(role == "confirm" and not ok for role, ok in zip(self._roles, runs.finished, strict=True)):
+            return (
+                "inconclusive",
+                "A confirmation run did not finish, and too few runs were left to start again.",
+            )
+        if problem.candidates is not None:
+            return (
+                "inconclusive",
+                "Too few repeats of the candidate and the baseline were left to confirm a gain.",
+            )
+        return "inconclusive", f"A budget of {problem.budget} left too few runs to confirm a gain."
 
     def _role_of(self, points: Array) -> Role:
         if self._baseline_is_due():
@@ -143,85 +168,16 @@ class Tuner:
             return False
         return self._problem.answers_left(point, self._runs) > 0
 
+    def _baseline_was_measured(self) -> bool:
+        point, runs = self._problem.baseline_point, self._runs
+        return point is not None and bool(among(point[None], runs.points[~runs.failed])[0])
+
     def _next_to_confirm(self) -> Array | None:
-        problem, runs, baseline = self._problem, self._runs, self._problem.baseline_point
-        if baseline is None or self._obstacle() or len(runs) >= problem.budget:
+        if self._confirmer is None or not self._baseline_was_measured():
             return None
-        latest = Confirmation.latest(runs, self._roles)
-        if latest is not None and latest.is_last:
-            return self._continue(latest, baseline)
-        again = latest is not None and len(latest.runs) >= 2 * FEWEST_PAIRS
-        pairs, odd = divmod(problem.budget - len(runs), 2)
-        if odd or not FEWEST_PAIRS <= pairs <= most_pairs(problem.budget, again) or not runs.finished.any():
-            return None
-        candidate = self._pick()
-        repeats = min(problem.answers_left(point, runs) for point in (candidate, baseline))
-        if repeats < pairs or not problem.changes(candidate).any() or self._crashed(candidate):
-            return None
-        return (
-            candidate
-            if self._prospect(len(runs)).calls_for(pairs, candidate, self._standard, again)
-            else None
-        )
-
-    def _continue(self, current: Confirmation, baseline: Array) -> Array | None:
-        """None once the candidate has failed, or if this confirmation belongs to a smaller budget."""
-        problem = self._problem
-        again = Confirmation.latest(self._runs, self._roles, before=current.start) is not None
-        candidate, _ = current.sides(baseline)
-        if problem.budget - current.start > 2 * most_pairs(problem.budget, again):
-            return None
-        if not len(candidate) or not candidate.finished.all():
-            return None
-        point = candidate.points[0] if current.candidate_is_next else baseline
-        return point if problem.answers_left(point, self._runs) else None
-
-    def _confirmed(self) -> Recommendation | None:
-        """The verdict of the latest confirmation that is over, and that the candidate came through."""
-        baseline, latest = self._problem.baseline_point, Confirmation.latest(self._runs, self._roles)
-        if baseline is not None and latest and latest.is_last and self._next_to_confirm() is not None:
-            latest = Confirmation.latest(self._runs, self._roles, before=latest.start)
-        if baseline is None or latest is None:
-            return None
-        new, old = latest.sides(baseline)
-        if min(len(new), len(old)) < FEWEST_PAIRS or not new.finished.all() or self._crashed(new.points[0]):
-            return None
-        config = dict(new.measurements[0].config)
-        return self._standard.judge(config, new, old, self._prospect(latest.start).noise)
-
-    def _obstacle(self) -> str:
-        """Why nothing can be confirmed, whatever the candidate."""
-        baseline, runs = self._problem.baseline_point, self._runs
-        if not self._confirm:
-            return "No configuration could be run afresh, so the whole budget went to the search."
-        if baseline is None:
-            return "There is no baseline to compare the candidate with."
-        if not among(baseline[None], runs.points[~runs.failed])[0]:
-            return "The baseline has no measurement to compare the candidate with."
-        return ""
-
-    def _why_unconfirmed(self, point: Array) -> str:
-        if obstacle := self._obstacle():
-            return obstacle
-        if not self.done:
-            return "The study has runs left, and the confirmation comes last."
-        latest = Confirmation.latest(self._runs, self._roles)
-        if latest is not None and not latest.runs.finished.all():
-            return "A confirmation run failed or was cut off, and too few runs were left to start again."
-        if self._problem.candidates is not None:
-            return "Too few repeats of the candidate and the baseline were left to confirm a gain."
-        return f"A budget of {self._problem.budget} left too few runs to confirm a gain of this size."
-
-    def _crashed(self, point: Array) -> bool:
-        return bool(among(point[None], self._runs.points[self._runs.failed])[0])
+        return self._confirmer.next_point(self._runs, self._roles, self._pick)
 
     def _pick(self) -> Array:
-        count = len(self._runs)
-        if count not in self._picks:
-            self._picks = {count: self._strategy.pick(self._runs, self._problem.rng(count, 1))}
-        return self._picks[count]
-
-    def _prospect(self, count: int) -> Prospect:
-        if count not in self._prospects:
-            self._prospects = {count: Prospect(self._problem, self._runs[:count])}
-        return self._prospects[count]
+        if self._picked is None:
+            self._picked = self._strategy.pick(self._runs, self._problem.rng(len(self._runs), 1))
+        return self._picked

@@ -63,8 +63,9 @@ class Standard:
         spread = math.sqrt(doubt**2 + error**2 + hurdle**2 / (2 * freedom))
         return float(ndtr((gain - math.log1p(self.min_gain) - hurdle) / spread))
 
-    def judge(self, config: Config, candidate: Runs, baseline: Runs, borrowed: Noise) -> Recommendation:
+    def judge(self, candidate: Runs, baseline: Runs, borrowed: Noise) -> Recommendation:
         """Both sides have at least two values. A baseline that was cut off only understates the gain."""
+        config = dict(candidate.measurements[0].config)
         values = np.concatenate([candidate.values, baseline.values])
         new, old = np.split(relative_scores(values, candidate.sign), [len(candidate)])
         ratios = bool((values > 0).all())

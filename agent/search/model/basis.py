@@ -14,7 +14,7 @@ from agent.search.space import Space
 STEPS = 64
 OVERHANG = 16
 """Cells beyond each end of a range, for baselines and priors that lie outside it."""
-TREND, BEND, RIPPLE, KNEE = 1.0, 0.5, 0.2, 0.6
+TREND, BEND, RIPPLE, KNEE = 1.0, 0.35, 0.15, 0.6
 KNEE_WIDTH = 0.1
 UNSET = 1.0
 
@@ -31,14 +31,15 @@ class Basis:
 
     def cells(self, points: Array) -> Indices:
         along = np.clip(np.round(points * STEPS), -OVERHANG, STEPS + OVERHANG) + OVERHANG
-        return np.nan_to_num(np.where(self._ranged, along, points), nan=-1).astype(np.intp)
+        return np.where(np.isnan(points), -1, np.where(self._ranged, along, points)).astype(np.intp)
 
     def kernel(self, option: int, a: Indices, b: Indices) -> Array:
         """The covariance of one option's effect, of variance 1 on average, between two sets of cells."""
-        return self._grams[option][:, b[:, option]][a[:, option]]
+        return self._grams[option].take(b[:, option], axis=1).take(a[:, option], axis=0)
 
-    def variance(self, option: int, cells: Indices) -> Array:
-        return self._grams[option].diagonal()[cells[:, option]]
+    def variances(self, cells: Indices) -> Array:
+        """By option and point."""
+        return np.array([gram.diagonal()[column] for gram, column in zip(self._grams, cells.T, strict=True)])
 
 
 def _features(option: Option) -> Array:

@@ -11,9 +11,9 @@ from agent.search.problem import Problem
 from agent.search.runs import Runs, among
 
 Score = Callable[[Array], Array]
-BROOD, PARENTS, GENERATIONS = 80, 4, 4
+BROOD, PARENTS, GENERATIONS = 70, 4, 2
 LEVELS = 33
-ENDS, OPENING_ENDS = 0.4, 0.7
+ENDS, OPENING_ENDS = 0.4, 0.8
 SHORTLIST = 1000
 IDLE = 0.3
 
@@ -48,7 +48,7 @@ class Climber:
         """Run or not. It may keep a baseline's value that lies outside the space."""
         ran = runs.points[runs.finished]
         starts = np.where(self.problem.changes(ran), self._within_space(ran, rng), ran)
-        best = self._climb(score, starts, relevance, rng, generations=2 * GENERATIONS)
+        best = self._climb(score, starts, relevance, rng, generations=3 * GENERATIONS)
         if self.problem.candidates is None:
             return best
         unrun = self._choose(score, self.problem.candidates.points, best, relevance)
@@ -62,8 +62,8 @@ class Climber:
         weights = relevance + 0.05
         rates = np.minimum(1.5 * weights / weights.sum(), 0.5)
         # Options that seem idle are shuffled, so that they go on being tested.
-        shuffled = np.where(relevance > IDLE, starts, self._draw(len(starts), ENDS, rng))
-        points = np.vstack([shuffled, starts, self._draw(BROOD, ENDS, rng)])
+        shuffled = np.where(relevance > IDLE, starts, self._draw(len(starts), OPENING_ENDS, rng))
+        points = np.vstack([shuffled, starts, self._draw(BROOD, OPENING_ENDS, rng)])
         scores = score(points)
         for _ in range(generations or GENERATIONS):
             top = np.argsort(-scores, kind="stable")[:PARENTS]

@@ -20,9 +20,10 @@ LEAST_UNIT = 0.05
 MOST_SAMPLED, MOST_RUNS = 200, 1000
 """Which options matter is sampled on so many runs, and the curves are then fitted to so many."""
 FEWEST_FOR_METRICS = 6
-METRIC_ODDS = 2.0
+METRIC_ODDS = 0.8
+MOVED = 0.6
 METRIC_EFFECTS = 2
-CONTROL_ODDS = -1.5
+CONTROL_ODDS = -5.0
 CONTEXT_ODDS = 1.0
 EARLIER_ODDS = 1.0
 
@@ -35,7 +36,6 @@ class Effort:
 
 
 QUICK = Effort(chains=8, sweeps=4, kept=2)
-THOROUGH = Effort(chains=16, sweeps=8, kept=4)
 
 
 def relative_scores(values: Array, sign: int) -> Array:
@@ -52,6 +52,7 @@ def fit(
     rng: np.random.Generator,
     effort: Effort = QUICK,
     earlier: Posterior | None = None,
+    start: Draws | None = None,
 ) -> Posterior:
     """`runs` holds no failures. `earlier` was fitted to other runs, which may or may not resemble these."""
     cells = basis.cells(runs.points)
@@ -79,17 +80,22 @@ def fit(
     )
     nuisance_odds = np.repeat([CONTEXT_ODDS, CONTROL_ODDS], [context.shape[1], controls.shape[1]])
     beliefs = Beliefs(option_odds, nuisance_odds, (USUAL_NOISE / unit) ** 2)
-    return Posterior(basis, *_sample(basis, evidence, beliefs, effort, rng), centre, unit, forecast)
+    return Posterior(basis, *_sample(basis, evidence, beliefs, effort, rng, start), centre, unit, forecast)
 
 
 def _sample(
-    basis: Basis, evidence: Evidence, beliefs: Beliefs, effort: Effort, rng: np.random.Generator
+    basis: Basis,
+    evidence: Evidence,
+    beliefs: Beliefs,
+    effort: Effort,
+    rng: np.random.Generator,
+    start: Draws | None,
 ) -> tuple[Evidence, Draws]:
     newest_first = np.lexsort((rng.random(len(evidence)), evidence.ages))
     sampled = evidence[np.sort(newest_first[:MOST_SAMPLED])]
     # More runs make each step dearer and the posterior narrower, so fewer chains will do.
     count = max(2, round(effort.chains * min(1, 40 / len(evidence))))
-    chains = Chains(basis, sampled, beliefs, count, rng)
+    chains = Chains(basis, sampled, beliefs, count, rng, start)
     history = [chains.sweep() for _ in range(effort.sweeps)]
     if len(evidence) <= MOST_SAMPLED:
         return sampled, Draws.join(history[-effort.kept :])
@@ -97,7 +103,7 @@ def _sample(
     scores = np.tile(evidence.scores, (count, 1))
     draws = replace(history[-1], inflation=np.ones_like(scores), scores=scores)
     covariance = shared(basis, draws, evidence) + remainder(draws, evidence)
-    return evidence, reconsider_runs(draws, evidence, covariance, rng, share=1.0)
+    return evidence, reconsider_runs(draws, evidence, covariance, rng)
 
 
 def _context(runs: Runs) -> Array:
@@ -123,10 +129,8 @@ def _read_metrics(basis: Basis, cells: Indices, runs: Runs) -> tuple[Array, Arra
     if not metrics:
         return np.zeros(len(basis)), np.zeros((len(runs), 0))
     found = screen(basis, cells, np.column_stack([*map(_normal_scores, metrics.values())]), METRIC_EFFECTS)
-    moved = found.chances.max(axis=0)
-    return METRIC_ODDS * (moved - moved.mean()), found.residuals / np.maximum(
-        found.residuals.std(axis=0), 1e-9
-    )
+    odds = np.log(np.clip(found.chances.max(axis=0), 0.01, MOVED))
+    return METRIC_ODDS * (odds - odds.mean()), found.residuals / np.maximum(found.residuals.std(axis=0), 1e-9)
 
 
 def _normal_scores(column: Array) -> Array:

@@ -20,7 +20,7 @@ CRASH_SUPPORT, SURVIVOR_DOUBT = np.log(6.0), np.log(0.005)
 MARGINS = np.array([0.0, 0.03, 0.07, 0.11, 0.15, 0.19, 0.23, 0.27, 0.32, 0.38, 0.45, 0.55])
 """How far short of the crash a threshold may lie."""
 PAIR_MARGIN = 0.15
-MOST_CRASHES = 24
+MOST_CRASHES, MOST_WITNESSES = 24, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +31,14 @@ class _Blame:
 
 
 class Hazard:
-    def __init__(self, space: Space, runs: Runs) -> None:
+    def __init__(self, space: Space, runs: Runs, prior: Runs) -> None:
+        """Today's runs can clear a setting that crashed in the prior, but not the other way round."""
         self._unordered = np.array([isinstance(option, Choice) for option in space.options])
         self._blames = [self._blame(crash, runs) for crash in runs.points[runs.failed][-MOST_CRASHES:]]
+        if prior.failed.any():
+            crashes = prior.points[prior.failed][-MOST_CRASHES:]
+            witnesses = prior[prior.failed][-MOST_CRASHES:] + prior[~prior.failed][-MOST_WITNESSES:] + runs
+            self._blames += [self._blame(crash, witnesses) for crash in crashes]
 
     def safety(self, points: Array) -> Array:
         """The chance that each point runs to its end."""

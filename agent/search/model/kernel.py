@@ -79,10 +79,12 @@ def effects(basis: Basis, draws: Draws, a: Indices, b: Indices) -> Array:
     product = np.empty((len(draws.mixing), len(a), len(b)))
     product[:] = 1 / draws.mixing[:, None, None]
     weights = draws.scales * draws.mixing[:, None]
-    for option in np.flatnonzero(weights.any(axis=0)):
-        kernel = basis.kernel(option, a, b)
-        for draw in np.flatnonzero(weights[:, option]):
-            product[draw] *= 1 + weights[draw, option] * kernel
+    for option, column in enumerate(weights.T.tolist()):
+        if any(column):
+            kernel = basis.kernel(option, a, b)
+            for draw, weight in enumerate(column):
+                if weight:
+                    product[draw] *= 1 + weight * kernel
     return product
 
 

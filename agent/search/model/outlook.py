@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from agent.search.model.basis import Basis
-from agent.search.model.fit import Effort, fit, relative_scores
+from agent.search.model.fit import fit, relative_scores
 from agent.search.model.hazard import Hazard
 from agent.search.model.posterior import Posterior
 from agent.search.options import Array
@@ -32,15 +32,11 @@ class Outlook:
     basis: Basis
     runs: Runs
     earlier: Posterior | None
-    effort: Effort
+    performance: Posterior
+    hazard: Hazard
     rng: np.random.Generator
 
     @cached_property
-    def performance(self) -> Posterior:
-        measured = self.runs[~self.runs.failed]
-        return fit(self.basis, measured, focused_scores(measured), self.rng, self.effort, self.earlier)
-
-    @property
     def relevance(self) -> Array:
         """For each option, the chance that it matters to anything."""
         models = [self.performance, *(model for model, _ in self._limits)]
@@ -55,8 +51,8 @@ class Outlook:
         return np.asarray(np.maximum(expected, 0).mean(axis=0) * self.compliance(points))
 
     def safety(self, points: Array) -> Array:
-        """The chance of not crashing. Crashes in the prior count, unless these runs contradict them."""
-        return self._hazard.safety(points)
+        """The chance of not crashing."""
+        return self.hazard.safety(points)
 
     def compliance(self, points: Array) -> Array:
         """The chance that a run keeps every limit."""
@@ -83,11 +79,6 @@ class Outlook:
         return np.asarray(means[:, kept].max(axis=1) if kept.any() else means.min(axis=1))
 
     @cached_property
-    def _hazard(self) -> Hazard:
-        prior = self.problem.prior
-        return Hazard(self.problem.space, prior + self.runs if prior.failed.any() else self.runs)
-
-    @cached_property
     def _limits(self) -> list[tuple[Posterior, float]]:
         """A model of each bounded outcome, and the bound as one of its scores."""
         models = []
@@ -96,5 +87,5 @@ class Outlook:
             if len(reported):
                 values = [*reported.column("outcomes", name), bound]
                 scores = relative_scores(np.array(values), -1)
-                models.append((fit(self.basis, reported, scores[:-1], self.rng, self.effort), scores[-1]))
+                models.append((fit(self.basis, reported, scores[:-1], self.rng), scores[-1]))
         return models

@@ -93,9 +93,8 @@ class Posterior:
     def _predict(self, points: Array) -> tuple[Array, Array]:
         cells, forecast, cross = self._locate(points)
         draws = self.draws
-        own = np.column_stack([self.basis.variance(option, cells) for option in range(len(self.basis))])
-        factors = 1 + (draws.scales * draws.mixing[:, None])[:, None, :] * own
-        prior = factors.prod(axis=2) / draws.mixing[:, None]
+        factors = 1 + (draws.scales * draws.mixing[:, None])[..., None] * self.basis.variances(cells)
+        prior = factors.prod(axis=1) / draws.mixing[:, None]
         prior += draws.trust[:, None] * (FORECAST_SPREAD * forecast) ** 2
         return self._means(forecast, cross), np.maximum(prior - self._learned(cross), 1e-12)
 

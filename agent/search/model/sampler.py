@@ -1,7 +1,6 @@
 """Draws the model's unknowns by Metropolis-Hastings, with f integrated out.
 
-Several short chains advance together as one array, and start afresh at every fit, so that a fit
-depends on the runs alone.
+Several short chains advance together, as one array.
 """
 
 from __future__ import annotations
@@ -27,6 +26,7 @@ OUTLIER_INFLATION = 16.0
 SLOW_OUTLIERS, FAST_OUTLIERS = 0.1, 0.02
 """Interference slows a run far more often than luck speeds one up."""
 TRUST = 0.6
+NUISANCES_PER_SWEEP = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,32 +41,50 @@ class Beliefs:
 
 class Chains:
     def __init__(
-        self, basis: Basis, evidence: Evidence, beliefs: Beliefs, count: int, rng: np.random.Generator
+        self,
+        basis: Basis,
+        evidence: Evidence,
+        beliefs: Beliefs,
+        count: int,
+        rng: np.random.Generator,
+        start: Draws | None = None,
     ) -> None:
+        """`start` holds draws for the same runs, or for all but the last few."""
         self.basis, self.evidence, self.beliefs, self.count, self.rng = basis, evidence, beliefs, count, rng
         self._kernels = [basis.kernel(j, evidence.cells, evidence.cells) for j in range(len(basis))]
         self._bordered = np.full((count, len(evidence) + 1, len(evidence) + 1), 1e30)
-        usual = np.log(ACTIVE / (IDLE_PER_OPTION * len(basis)))
-        self.draws = Draws(
-            scales=self._between(SCALES, len(basis)) * self._flip(usual + beliefs.option_odds) / 3,
-            mixing=self._between(MIXINGS),
-            noise=np.full(count, np.clip(beliefs.noise, 0.05, 0.5)),
-            nuisance_scales=self._between(SCALES, len(beliefs.nuisance_odds))
-            * self._flip(beliefs.nuisance_odds),
-            trust=1.0 * (rng.random(count) < TRUST),
-            forgetting=self._between(FORGETTING),
-            inflation=np.ones((count, len(evidence))),
-            scores=np.tile(evidence.scores, (count, 1)),
-        )
+        self.draws = self._fresh() if start is None else self._resumed(start)
         self._shared = shared(basis, self.draws, evidence)
         self._restart_likelihood()
+
+    def _fresh(self) -> Draws:
+        beliefs, options = self.beliefs, len(self.basis)
+        active = self._flip(np.log(ACTIVE / (IDLE_PER_OPTION * options)) + beliefs.option_odds)
+        disturbing = self._flip(beliefs.nuisance_odds)
+        return Draws(
+            scales=self._between(SCALES, options) * active / 3,
+            mixing=self._between(MIXINGS),
+            noise=np.full(self.count, np.clip(beliefs.noise, 0.05, 0.5)),
+            nuisance_scales=self._between(SCALES, len(beliefs.nuisance_odds)) * disturbing,
+            trust=1.0 * (self.rng.random(self.count) < TRUST),
+            forgetting=self._between(FORGETTING),
+            inflation=np.ones((self.count, len(self.evidence))),
+            scores=np.tile(self.evidence.scores, (self.count, 1)),
+        )
+
+    def _resumed(self, start: Draws) -> Draws:
+        fresh = self._fresh()
+        fresh.inflation[:, : start.inflation.shape[1]] = start.inflation
+        alike = start.nuisance_scales.shape == fresh.nuisance_scales.shape
+        nuisance_scales = (start if alike else fresh).nuisance_scales
+        return replace(start, nuisance_scales=nuisance_scales, inflation=fresh.inflation, scores=fresh.scores)
 
     def sweep(self) -> Draws:
         """Update every unknown once."""
         self._update_options()
         self._update_shape()
         self._update_remainder()
-        self.draws = reconsider_runs(self.draws, self.evidence, self._shared + self._rest, self.rng, 0.5)
+        self.draws = reconsider_runs(self.draws, self.evidence, self._shared + self._rest, self.rng)
         self._restart_likelihood()
         return self.draws
 
@@ -107,7 +125,7 @@ class Chains:
 
     def _update_remainder(self) -> None:
         proposed, odds = self._jumps(self.draws.nuisance_scales, self.beliefs.nuisance_odds)
-        for column in range(proposed.shape[1]):
+        for column in self.rng.permutation(proposed.shape[1])[:NUISANCES_PER_SWEEP]:
             scales = self.draws.nuisance_scales.copy()
             scales[:, column] = proposed[:, column]
             self._try(replace(self.draws, nuisance_scales=scales), odds[:, column])
@@ -153,10 +171,8 @@ class Chains:
         return np.asarray(self.rng.random((self.count, len(odds))) < expit(odds))
 
 
-def reconsider_runs(
-    draws: Draws, evidence: Evidence, covariance: Array, rng: np.random.Generator, share: float
-) -> Draws:
-    """Judge a share of the runs by what the others predict: an outlier? If cut off, how slow in truth?"""
+def reconsider_runs(draws: Draws, evidence: Evidence, covariance: Array, rng: np.random.Generator) -> Draws:
+    """Judge runs by what the others predict: an outlier? If cut off, how slow in truth?"""
     precision = np.linalg.inv(covariance)
     variance = 1 / precision.diagonal(axis1=1, axis2=2)
     error = (precision @ unexplained(draws, evidence)[..., None])[..., 0] * variance
@@ -166,11 +182,12 @@ def reconsider_runs(
     prior = np.where(error < 0, SLOW_OUTLIERS, FAST_OUTLIERS) * ~evidence.cut_off
     ratio = np.sqrt(usual / wide) * np.exp(np.minimum(error**2 * (1 / usual - 1 / wide) / 2, 50))
     outlier = rng.random(error.shape) < prior * ratio / (prior * ratio + 1 - prior)
-    chosen = rng.random(error.shape) < share
+    # Were all judged at once, two runs that disagree would be blamed and cleared in step.
+    chosen = rng.random(error.shape) < 0.7
     inflation = np.where(chosen, np.where(outlier, OUTLIER_INFLATION, 1.0), draws.inflation)
     if not evidence.cut_off.any():
         return replace(draws, inflation=inflation)
     expected, spread = draws.scores - error, np.sqrt(variance)
     below = log_ndtr((evidence.scores - expected) / spread) - rng.standard_exponential(error.shape)
-    imagined = np.where(evidence.cut_off & chosen, expected + spread * ndtri_exp(below), draws.scores)
+    imagined = np.where(evidence.cut_off, expected + spread * ndtri_exp(below), draws.scores)
     return replace(draws, inflation=inflation, scores=imagined)

@@ -17,6 +17,7 @@ from agent.search.runs import Indices
 STRENGTHS = np.array([0.1, 1.0, 10.0])
 """An effect's variance over the noise's."""
 DIRECTIONS = 7
+PASSES = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def screen(basis: Basis, cells: Indices, targets: Array, effects: int) -> Screen
     residuals = targets - targets.mean(axis=0)
     fits = np.zeros((effects, *residuals.shape))
     chances = np.zeros((effects, targets.shape[1], len(basis)))
-    for effect in [*range(effects)] * 2:
+    for effect in [*range(effects)] * PASSES:
         residuals = residuals + fits[effect]
         along = directions @ residuals
         explained = np.einsum("sjr,jrt->tsj", shrink, along**2)

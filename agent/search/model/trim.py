@@ -9,32 +9,30 @@ from agent.search.options import Array
 from agent.search.problem import Problem
 
 WORTH_CHANGING = 0.02
-UNSUPPORTED = 0.3
-"""A chance of mattering below which the runs do not support a change."""
-MOST_GIVEN_UP = 0.15
-"""The share of the gain that may go. Where the runs cannot tell which option brought it, all are kept."""
+DOUBT = 1.5
+"""An effect is shown to be small if it stays so with this many standard deviations added."""
+UNSUPPORTED = 0.001
+"""The expected gain below which the runs give no reason for a change, however noisy they are."""
 
 
 def smallest_change(problem: Problem, outlook: Outlook, best: Array) -> Array:
-    baseline = problem.baseline_point
-    if baseline is None:
-        return best
+    """One option at a time, cheapest first.
 
-    def worth(points: Array) -> Array:
-        return outlook.performance.mean(points) - outlook.penalty(points)
-
-    start, floor = worth(np.vstack([best, baseline]))
-    least = start - max(1.5 * WORTH_CHANGING, MOST_GIVEN_UP * min(start - floor, 1))
-    point, current = best, start
-    while len(changed := np.flatnonzero(problem.changes(point))):
+    Where the runs cannot tell which of several options brought a gain, each is expected to have brought
+    a share of it, and so all are kept.
+    """
+    baseline, point = problem.baseline_point, best
+    while baseline is not None and len(changed := np.flatnonzero(problem.changes(point))):
         reverted = np.where(np.eye(len(point), dtype=bool)[changed], baseline, point)
-        worths = worth(reverted)
-        idle = (current - worths < WORTH_CHANGING) | (outlook.relevance[changed] < UNSUPPORTED)
-        allowed = idle & (worths >= least)
+        gain, penalties = (
+            outlook.performance.gain(reverted, point),
+            outlook.penalty(np.vstack([point, reverted])),
+        )
+        cost = penalties[1:] - penalties[0] - gain.mean
+        idle = (cost + DOUBT * gain.spread < WORTH_CHANGING) | (cost < UNSUPPORTED)
         if problem.candidates is not None:
-            allowed &= problem.candidates.find(reverted) >= 0
-        if not allowed.any():
+            idle &= problem.candidates.find(reverted) >= 0
+        if not idle.any():
             break
-        cheapest = np.argmax(np.where(allowed, worths, -np.inf))
-        point, current = reverted[cheapest], worths[cheapest]
+        point = reverted[np.argmin(np.where(idle, cost, np.inf))]
     return point

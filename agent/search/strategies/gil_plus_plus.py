@@ -8,76 +8,90 @@ import numpy as np
 
 from agent.search.model.basis import Basis
 from agent.search.model.climb import Climber
-from agent.search.model.fit import QUICK, THOROUGH, Effort, fit
+from agent.search.model.fit import Effort, fit
+from agent.search.model.hazard import Hazard
 from agent.search.model.outlook import Outlook, focused_scores
 from agent.search.model.posterior import Posterior
 from agent.search.model.trim import smallest_change
 from agent.search.options import Array
-from agent.search.runs import Runs, among
+from agent.search.problem import Problem
+from agent.search.runs import Runs
 from agent.search.strategies.base import Strategy
 
 OPENING = 6
 CAUTION = 0.5
 SAFETY_POWER = 3.0
-PRIOR_EFFORT = Effort(chains=10, sweeps=10, kept=1)
+CHAINS = 8
+RESTART, MOST_RESUMED = 6, 40
+FRESH_SWEEPS, PICK_SWEEPS = 3, 4
+PRIOR_EFFORT = Effort(chains=10, sweeps=8, kept=1)
 
 
 class GilPlusPlus(Strategy):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._basis = Basis(problem.space)
+        self._climber = Climber(problem)
+        self._fitted: dict[int, Posterior] = {}
+
     def propose(self, runs: Runs, rng: np.random.Generator) -> Array:
-        outlook = self._outlook(runs, rng, QUICK)
-        if self._earlier is not None and len(runs) < 2:
-            earlier = self._earlier
+        measured, hazard, earlier = runs[~runs.failed], self._hazard(runs), self._earlier
+        if earlier is not None and len(measured) < 2:
             return self._climber.next_run(
-                lambda points: earlier.mean(points) + np.log(outlook.safety(points)),
+                lambda points: earlier.mean(points) + np.log(hazard.safety(points)),
                 runs,
                 earlier.chances,
                 rng,
             )
-        if (~runs.failed).sum() < (1 if self._earlier else self._opening):
-            return self._spread_out(runs, outlook, rng)
+        if len(measured) < self._opening:
+            return self._spread_out(runs, hazard, rng)
+        outlook = Outlook(self.problem, self._basis, runs, earlier, self._fit(measured), hazard, rng)
 
         def promise(points: Array) -> Array:
-            return np.log(outlook.improvement(points) + 1e-300) + SAFETY_POWER * np.log(
-                outlook.safety(points)
-            )
+            return np.log(outlook.improvement(points) + 1e-300) + SAFETY_POWER * np.log(hazard.safety(points))
 
         return self._climber.next_run(promise, runs, outlook.relevance, rng)
 
     def pick(self, runs: Runs, rng: np.random.Generator) -> Array:
-        outlook = self._outlook(runs, rng, THOROUGH)
+        measured, earlier = runs[~runs.failed], self._earlier
+        effort, start = Effort(CHAINS, PICK_SWEEPS, PICK_SWEEPS), self._fit(measured).draws
+        model = fit(self._basis, measured, focused_scores(measured), rng, effort, earlier, start)
+        outlook = Outlook(self.problem, self._basis, runs, earlier, model, self._hazard(runs), rng)
 
         def worth(points: Array) -> Array:
-            predicted = outlook.performance.predict(points)
+            predicted = model.predict(points)
             return predicted.mean - CAUTION * predicted.spread - outlook.penalty(points)
 
         best = self._climber.best(worth, runs, outlook.relevance, rng)
-        if among(best[None], runs.points[runs.failed])[0]:
+        if runs.crashed(best):
             return self.best_run(runs)
         return smallest_change(self.problem, outlook, best)
 
-    def _spread_out(self, runs: Runs, outlook: Outlook, rng: np.random.Generator) -> Array:
+    def _fit(self, measured: Runs) -> Posterior:
+        """Chains go on from the fit before, and restart now and then so that a resumed study has few to redo."""
+        count = len(measured)
+        if count not in self._fitted:
+            resumed = self._opening < count <= MOST_RESUMED and count % RESTART
+            start = self._fit(measured[:-1]).draws if resumed else None
+            effort = Effort(CHAINS, 1 if resumed else FRESH_SWEEPS, kept=1)
+            scores, rng = focused_scores(measured), self.problem.rng(count, 3)
+            self._fitted = {count: fit(self._basis, measured, scores, rng, effort, self._earlier, start)}
+        return self._fitted[count]
+
+    def _spread_out(self, runs: Runs, hazard: Hazard, rng: np.random.Generator) -> Array:
         """The opening: a point that is safe and unlike the runs so far."""
-        basis, ran = self._basis, self._basis.cells(runs.points[~runs.failed])
-        points = self._climber.openings(runs, rng)
-        cells = basis.cells(points)
-        likeness = sum(basis.kernel(option, cells, ran) for option in range(len(basis))) / len(basis)
-        chosen: Array = points[np.argmax(np.log(outlook.safety(points)) - (likeness**2).sum(axis=1))]
+        basis, points = self._basis, self._climber.openings(runs, rng)
+        cells, ran = basis.cells(points), basis.cells(runs.points[~runs.failed])
+        likeness = np.mean([basis.kernel(option, cells, ran) for option in range(len(basis))], axis=0)
+        chosen: Array = points[np.argmax(np.log(hazard.safety(points)) - (likeness**2).sum(axis=1))]
         return chosen
 
-    def _outlook(self, runs: Runs, rng: np.random.Generator, effort: Effort) -> Outlook:
-        return Outlook(self.problem, self._basis, runs, self._earlier, effort, rng)
+    def _hazard(self, runs: Runs) -> Hazard:
+        return Hazard(self.problem.space, runs, self.problem.prior)
 
     @property
     def _opening(self) -> int:
-        return max(2, min(OPENING, self.problem.budget // 4))
-
-    @cached_property
-    def _basis(self) -> Basis:
-        return Basis(self.problem.space)
-
-    @cached_property
-    def _climber(self) -> Climber:
-        return Climber(self.problem)
+        return 2 if self._earlier else max(2, min(OPENING, self.problem.budget // 4))
 
     @cached_property
     def _earlier(self) -> Posterior | None:
