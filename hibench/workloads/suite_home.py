@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from shlex import quote
 
 from hibench.errors import Problem, SetupError
+from hibench.hosts import exports
 from hibench.spark.installation import Installation
-from hibench.spark.shell import exports
 from hibench.workloads.base import Target
 from hibench.workloads.suite_config import SuiteConfig
 
