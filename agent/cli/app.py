@@ -38,8 +38,8 @@ def main() -> None:
     # Our matrices are small, and idle BLAS threads would take CPU from the job being measured.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A scheduler's stop or a closed terminal gets the same clean-up as Ctrl-C. nohup keeps its meaning.
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) is not signal.SIG_IGN:
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if stop != signal.SIGHUP or signal.getsignal(stop) is not signal.SIG_IGN:
             signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="sparktune")
