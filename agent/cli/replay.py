@@ -57,11 +57,11 @@ def replay(
       sparktune replay runs.xlsx --objective seconds --minimize --ignore owner
       sparktune replay trials.csv --strategy gil++ --strategy rs --seed 0 --seed 1
     """
+    if maximize and minimize:
+        raise InputError("Give --maximize or --minimize, not both.")
     from agent.replay import make_plans, make_pool, replay_one
     from agent.tables import Selection, read_recording
 
-    if maximize and minimize:
-        raise InputError("Give --maximize or --minimize, not both.")
     selection = Selection(
         objective,
         "maximize" if maximize else "minimize" if minimize else None,

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from scipy.stats import t
+from scipy.special import stdtrit
 
 from agent.replay.comparison import Comparison, Standing
 from agent.report.page import write_page
@@ -55,7 +55,7 @@ def _is_clearly_ahead(best: Standing, second: Standing) -> bool:
         or second.standard_error is None
     ):
         return False
-    quantile = float(t.ppf(0.975, min(best.seeds, second.seeds) - 1))
+    quantile = float(stdtrit(min(best.seeds, second.seeds) - 1, 0.975))
     return second.loss - best.loss > quantile * math.hypot(best.standard_error, second.standard_error)
 
 

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from agent.errors import InputError
 from agent.replay.space import distinct_values, infer_space
 from agent.search import Config, Space, render
+from agent.search.options import Array
 from agent.search.runs import keys
 from agent.tables.recording import Column, Recording, is_set
 
 Rows = NDArray[np.intp]
+Keys = NDArray[np.int64]
 FEWEST_TO_SUSPECT = 50
 
 
@@ -25,7 +27,7 @@ class Pool:
     baseline_row: int
     rows: Rows
     """The rows that can be asked for."""
-    keys: NDArray[np.void]
+    keys: Keys
     """For each of `rows`, a key that its repeats share."""
     fixed: dict[str, str]
     """Options that the recording never varies."""
@@ -36,7 +38,7 @@ class Pool:
 
     def rows_of(self, config: Config) -> Rows:
         """In the order in which they answer: as recorded, but for the baseline's own row, which is first."""
-        rows = self.rows[self.keys == keys(self.space.encode([config]))[0]]
+        rows: Rows = self.rows[self.keys == _keys(self.space.encode([config]))[0]]
         return rows[np.argsort(rows != self.baseline_row, kind="stable")]
 
     @property
@@ -70,7 +72,7 @@ def make_pool(recording: Recording, baseline: int | None = None) -> Pool:
         name: render(values.item(0)) for name, values in levels.items() if name not in space and len(values)
     }
     baseline_row, about_baseline = _baseline_row(recording, baseline)
-    all_keys = keys(space.encode_columns(recording.options))
+    all_keys = _keys(space.encode_columns(recording.options))
     complete = np.logical_and.reduce([is_set(recording.options[name]) for name in space.names])
     rows = np.flatnonzero(complete | (all_keys == all_keys[baseline_row]))
     if np.isnan(recording.values[rows]).all():
@@ -84,6 +86,11 @@ def make_pool(recording: Recording, baseline: int | None = None) -> Pool:
         *_suspects(varied, len(recording)),
     )
     return Pool(recording, space, baseline_row, rows, all_keys[rows], fixed, warnings)
+
+
+def _keys(points: Array) -> Keys:
+    """Hashes, since the points of a long table would take as much memory again as the table."""
+    return np.array([hash(key.tobytes()) for key in keys(points)], dtype=np.int64)
 
 
 def _baseline_row(recording: Recording, chosen: int | None) -> tuple[int, tuple[str, ...]]:

@@ -42,9 +42,17 @@ class RecordedRunner(Runner):
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self._untold: Tuner | None = None
 
     def tuner(self, study: Study) -> Tuner:
-        return study.tuner(candidates=self._pool.candidates)
+        """Asked again after the baseline's run. A second index of a long table would double its memory."""
+        if self._untold is None:
+            tuner = study.tuner(candidates=self._pool.candidates)
+            self._untold = None if study.trials else tuner
+            return tuner
+        tuner, self._untold = self._untold, None
+        tuner.add(study.trials[0].measurement, study.trials[0].role)
+        return tuner
 
     def run(self, launch: Launch, study: Study) -> Observation:
         observation = self.answer(launch.config, study.trials)

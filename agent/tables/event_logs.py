@@ -40,7 +40,7 @@ def recording_from_event_logs(
         settings = {**log.properties, **log.modified_configs}
         configs.append({name: redact(settings[name]) for name in space.names if name in settings})
         runs.append(run)
-        jobs.add(re.sub(r"\d+", "#", redact(log.name)))  # The runs of one job often differ by a date.
+        jobs.add(re.sub(r"\d+", "#", redact(log.name or "")))  # The runs of one job often differ by a date.
     recording = Recording(
         name="event logs",
         objective=objective,

@@ -32,11 +32,15 @@ def recording_from_journals(journals: Sequence[Path], selection: Selection) -> R
     studies = [read_study(journal) for journal in journals]
     latest = studies[-1]
     objective = _objective(latest.header.objective, selection)
-    trials = [trial for study in studies for trial in study.trials]
-    runs = [_observed(trial, study, objective) for study in studies for trial in study.trials]
+    every = [
+        (study, trial, _observed(trial, study, objective)) for study in studies for trial in study.trials
+    ]
+    kept = [(study, trial, run) for study, trial, run in every if run is not None]
+    trials, runs = [trial for _, trial, _ in kept], [run for _, _, run in kept]
     names = selection.options or _kept_options(latest.space, selection.ignore)
     baselines = [row for row, trial in enumerate(trials) if trial.role == "baseline"]
-    of_latest = [row for row in baselines if row >= len(trials) - len(latest.trials)]
+    of_latest = [row for row in baselines if kept[row][0] is latest]
+    lacking = len(every) - len(kept)
     spellings = [{name.casefold(): value for name, value in trial.config.items()} for trial in trials]
     columns = columns_of(spellings, [name.casefold() for name in names])
     return Recording(
@@ -47,6 +51,7 @@ def recording_from_journals(journals: Sequence[Path], selection: Selection) -> R
         observe=runs.__getitem__,
         baseline=next(iter(of_latest or baselines), None),
         space=Space(latest.space[name] for name in names if name in latest.space),
+        notes=(f"Runs that recorded no {objective.name} were left out: {lacking:,}.",) * (lacking > 0),
     )
 
 
@@ -65,10 +70,10 @@ def _kept_options(space: Space, ignore: Sequence[str]) -> list[str]:
     return [name for name in space.names if name not in ignore]
 
 
-def _observed(trial: Trial, study: Study, objective: Objective) -> Observation:
+def _observed(trial: Trial, study: Study, objective: Objective) -> Observation | None:
     fields = {name: getattr(trial, name) for name in Observation.model_fields}
     if objective.name != study.header.objective.name and trial.status != "failed":
         fields["value"] = {"time": trial.seconds, "throughput": trial.throughput}.get(objective.name)
         if fields["value"] is None:
-            fields |= {"status": "failed", "reason": f"Recorded with no {objective.name}."}
+            return None
     return Observation(**fields)

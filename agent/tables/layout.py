@@ -16,6 +16,8 @@ from agent.tables.rows import SAMPLE_ROWS, Row, Sheet
 SUMMARY = re.compile(
     r"(?:grand |sub-?)?(?:totals?|sum|average|avg|mean|median|summe|gesamt):?", re.IGNORECASE
 )
+MOST_TITLE_ROWS = 12
+RULE = re.compile(r"[-=: ]{3,}")
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])", re.MULTILINE)
 """The apostrophe that keeps a spreadsheet from running a text as a formula."""
@@ -36,7 +38,7 @@ class Layout:
         self._path, self._is_text = path, sheet.separator is not None
         self.notes = list(sheet.notes)
         rows = (row for row in sheet.rows if any(map(str.strip, row.cells)))
-        head = list(islice(rows, SAMPLE_ROWS))
+        head = [row for row in islice(rows, SAMPLE_ROWS) if not RULE.fullmatch("".join(row.cells))]
         if not head:
             raise InputError(f"{path} is empty.")
         tidied = [tidy(row.cells).split("\n") for row in head]
@@ -113,6 +115,9 @@ def _header_position(rows: Sequence[list[str]]) -> int:
     if first_data is None:  # A table of words alone.
         return next((i for i, row in enumerate(rows) if is_full(row)), 0)
     above = [i for i in range(first_data) if is_full(rows[i])]
+    if not above:  # What looked like data may be a title with a date, or the details of an export.
+        below = range(first_data + 1, min(MOST_TITLE_ROWS, len(rows) - 1))
+        above = [i for i in below if is_full(rows[i]) and is_names(rows[i]) and not is_names(rows[i + 1])][:1]
     if not above and 2 * sum(map(is_datum, rows[first_data])) > len(rows[first_data]):
         above = [i for i in range(first_data) if sum(map(bool, rows[i])) > 1]  # Too few names, then.
     return max(reversed(above), key=lambda i: sum(map(bool, rows[i])), default=first_data)

@@ -19,6 +19,7 @@ from agent.tables.table import Table
 MAX_CHOICES = 100
 UNSET = frozenset({"", "n/a", "#n/a", "nan"})
 MAX_MIXED_CHOICES = 20
+DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 LABEL = re.compile(
     r"#|no\.?|id|index|row|run|trial|repeat|repetition|rep|date|timestamp|notes?|remarks?|comments?|description"
     r"|unnamed: \d+|(?:run|app|application|job|trial|experiment)[ ._-]?(?:id|no|number)",
@@ -34,6 +35,10 @@ def choose_options(table: Table, names: Iterable[str]) -> list[str]:
             table.notes.append(f"Column {name!r} is not taken as an option: {why}.")
         else:
             chosen.append(name)
+    if recased := [name for name in chosen if name.startswith(("SPARK.", "Spark."))]:
+        table.notes.append(
+            f"Spark would ignore {recased[0]!r}: its names are case-sensitive. Correct best.conf."
+        )
     return chosen
 
 
@@ -46,6 +51,8 @@ def _why_not_an_option(table: Table, name: str) -> str | None:
     if table.is_numeric(name):
         return None
     words = set(cells)
+    if all(DATE.match(word) for word in words if word):
+        return "it holds dates"
     if len(words) > MAX_CHOICES or len(words) == len(cells) > MAX_MIXED_CHOICES:
         return f"it holds {len(words):,} different texts"
     return "it holds a secret" if any(is_secret(name, word) for word in words) else None

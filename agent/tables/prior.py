@@ -100,8 +100,8 @@ def _completed(selection: Selection, table: Table, space: Space, objective: Obje
     """Fills in what the user left unsaid about a table."""
     selection = replace(selection, metrics=[name for name in selection.metrics if table.get(name)])
     if is_trials_table(table) and selection.objective is None:
-        direction = (recorded_objective(table, "value") or objective).direction
-        return replace(selection, direction=selection.direction or direction)
+        recorded = recorded_objective(table, "value") or objective
+        return replace(selection, direction=selection.direction or recorded.direction)
     column = (
         table.find(selection.objective) if selection.objective else _evident_column(table, space, objective)
     )

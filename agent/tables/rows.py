@@ -8,7 +8,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import time, timedelta
+from datetime import timedelta
 from io import BytesIO
 from itertools import count, islice
 from pathlib import Path
@@ -23,7 +23,7 @@ from agent.tables.cells import IN_DOUBT
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 SAMPLE_ROWS = 60
-SAMPLE_CHARACTERS = 20_000
+SAMPLE_CHARACTERS = 6_000
 
 
 class Row(NamedTuple):
@@ -130,6 +130,4 @@ def _as_text(cell: object) -> str:
             return f"{cell!r}0" if IN_DOUBT.fullmatch(repr(cell)) else repr(cell)
         case timedelta():
             return f"{cell.total_seconds():f}s"
-        case time():
-            return f"{3600 * cell.hour + 60 * cell.minute + cell.second + cell.microsecond / 1e6:f}s"
     return str(cell)

@@ -73,8 +73,8 @@ def recording_from_table(table: Table, selection: Selection) -> Recording:
             f"Say which column of {table.path} to optimise: --objective COLUMN, "
             f"with --maximize or --minimize. Columns of numbers: {numeric or 'none'}."
         )
-    column = table.find(selection.objective)
-    return _record(table, selection, column, _objective(table, column, selection.direction), extras={})
+    objective = _objective(table, selection.objective, selection.direction)
+    return _record(table, selection, table.find(selection.objective), objective, extras={})
 
 
 def _from_trials(table: Table, selection: Selection) -> Recording:
@@ -91,13 +91,16 @@ def _from_trials(table: Table, selection: Selection) -> Recording:
     # The metrics stand from `ipc` on, away from the columns that every trials.csv has.
     edge = names.index("ipc") if "ipc" in names else len(names)
     beyond = table.names[edge:] if edge > names.index("trial") else table.names[: edge + 1]
-    fixed = [name for name in table.names if name.lower() in TRIAL_COLUMNS]
+    fixed = [found for found in map(table.get, TRIAL_COLUMNS) if found]
     measured = [name for name in beyond if table.is_numeric(name) and name not in fixed]
     ignored = {table.find(name) for name in selection.ignore}
     known = replace(
         selection,
         ignore=[*ignored, *fixed, *(name for name in beyond if name not in measured)],
-        metrics=[*selection.metrics, *(name for name in measured if name not in ignored)],
+        metrics=[
+            *selection.metrics,
+            *(name.lower().replace(" ", "_") for name in measured if name not in ignored),
+        ],
     )
     return _record(table, known, column, objective, extras)
 
@@ -121,9 +124,9 @@ def recorded_objective(table: Table, column: str) -> Objective | None:
 
 
 def _objective(table: Table, column: str, direction: Direction | None) -> Objective:
+    unit = table.quantities(column, bare_m=DURATION).unit
     if direction is None:
         raise InputError(f"Say whether a high or a low {column!r} is better: --maximize or --minimize.")
-    unit = table.quantities(column, bare_m=DURATION).unit
     return Objective(name=column, unit={DURATION: "s", SIZE: "B"}.get(unit, ""), direction=direction)
 
 
@@ -132,7 +135,7 @@ def _record(
 ) -> Recording:
     ignored = {table.find(name) for name in selection.ignore}
     metrics = {table.get(name): name for name in PAPER_METRICS if table.get(name) not in (None, *ignored)}
-    metrics = {table.find(name): table.find(name) for name in selection.metrics} | metrics
+    metrics = {table.find(name): name for name in selection.metrics} | metrics
     statuses, roles = _words(table, "status", SUCCESS | NO_RESULT), _words(table, "role", ROLES)
     results = Results(
         values=table.numbers(column, bare_m=DURATION),

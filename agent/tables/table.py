@@ -6,7 +6,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,14 +47,16 @@ class Table:
         self.path, self.lines, self.notes = path, lines, list(notes)
         self.names = tuple(columns)
         self._columns, self._separator = columns, separator
-        self._by_folded_name = {name.casefold(): name for name in columns}
+        self._samples: dict[str, list[str]] = {}
+        self._by_folded_name = {_fold(name): name for name in columns} | {n.casefold(): n for n in columns}
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def get(self, name: str) -> str | None:
         """The header's spelling of a column's name, if there is such a column."""
-        return self._by_folded_name.get(tidy([name]).casefold())
+        name = tidy([name])
+        return self._by_folded_name.get(name.casefold()) or self._by_folded_name.get(_fold(name))
 
     def find(self, name: str) -> str:
         if found := self.get(name):
@@ -68,8 +70,8 @@ class Table:
         return self._columns[self.find(name)].split("\n")
 
     def is_numeric(self, name: str) -> bool:
-        """Whether at least half of what the column says is numbers, quantities or switches."""
-        said = [cell for cell in self._sample(name) if not is_missing(cell)]
+        """Whether at least half of the column's different cells are numbers, quantities or switches."""
+        said = self._sample(self.find(name))
         return 2 * sum(map(is_datum, said)) >= len(said)
 
     def numbers(self, name: str, *, bare_m: Unit = SIZE) -> NDArray[np.float64]:
@@ -90,7 +92,10 @@ class Table:
         if (plain := self._plain_numbers(name)) is not None:
             return Quantities(plain, FLOAT)
         cells = self.text(name)
-        amounts = {cell: self._amount(name, cell) for cell in dict.fromkeys(cells) if not is_missing(cell)}
+        said = list(filterfalse(is_missing, dict.fromkeys(cells)))
+        if all(cell.lower() in SWITCHES for cell in said):
+            return Quantities(np.array([SWITCHES.get(cell.lower(), np.nan) for cell in cells], float), FLOAT)
+        amounts = {cell: self._amount(name, cell) for cell in said}
         unit = _unit_of({amount.unit for amount in amounts.values()}, bare_m)
         in_doubt = next((cell for cell, amount in amounts.items() if _in_doubt(amount)), None)
         mark = self._decimal_mark(name, amounts, in_doubt) if in_doubt else "."
@@ -103,8 +108,12 @@ class Table:
         return InputError(f"{self.path}, line {line}, column {name!r}: {cell[:60]!r} {problem}")
 
     def _sample(self, name: str) -> list[str]:
-        filled = re.finditer(r"[^\n]+", self._columns[self.find(name)])
-        return [match[0] for match in islice(filled, SAMPLE_CELLS)]
+        """Distinct cells, since a sorted column may begin with thousands that are alike."""
+        if name not in self._samples:
+            self._samples[name] = list(
+                islice(filterfalse(is_missing, dict.fromkeys(self.text(name))), SAMPLE_CELLS)
+            )
+        return self._samples[name]
 
     def _plain_numbers(self, name: str) -> NDArray[np.float64] | None:
         """The quick way, for a column of bare numbers whose decimal mark needs no second look."""
@@ -119,11 +128,9 @@ class Table:
         return None if np.isinf(numbers).any() else numbers
 
     def _sample_amounts(self, name: str) -> Iterable[Amount | None]:
-        return map(parse_amount, set(self._sample(name)))
+        return map(parse_amount, self._sample(name))
 
     def _amount(self, name: str, cell: str) -> Amount:
-        if cell.lower() in SWITCHES:
-            return Amount(dict.fromkeys((".", ","), float(SWITCHES[cell.lower()])), "")
         if amount := parse_amount(cell):
             return amount
         raise self.error(name, cell, "is not a number. Correct it, or leave the cell empty.")
@@ -161,6 +168,10 @@ class Table:
         if self._separator == ";" and all("," in cell for cell in amounts):
             return {","}
         return set()
+
+
+def _fold(name: str) -> str:
+    return name.casefold().replace(" ", "_")
 
 
 def _in_doubt(amount: Amount) -> bool:

@@ -38,7 +38,8 @@ def test_only_the_printed_algorithm_reads_unrun_rows(case, method):
     asked, pick = search(case, method, budget)
     assert len(set(asked)) == len(asked) == budget
     rows = case.table.measurements
-    others = [row if i in asked else replace(rows[-i], config=row.config) for i, row in enumerate(rows)]
+    spoilt = {"value": 1e12, "metrics": dict.fromkeys(rows[0].metrics, 0.0)}
+    others = [row if i in asked else replace(row, **spoilt) for i, row in enumerate(rows)]
     same = search(case, method, budget, replace(case.table, measurements=others)) == (asked, pick)
     assert same == (method != "GIL+ as printed")
 

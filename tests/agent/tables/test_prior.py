@@ -9,6 +9,7 @@ from agent.tables import load_prior, prior
 from tests.support.recordings import SPACE, TIME, write_gil_layout, write_study
 
 THROUGHPUT = Objective(name="throughput", unit="B/s", direction="maximize")
+START = 1_740_000_000_000
 STUDY_SPACE = Space.from_dict(SPACE)
 
 
@@ -30,11 +31,15 @@ def write_log(path, memory, seconds, name="etl 2025-03-01", exit_code=0):
     events = [
         {"Event": "SparkListenerLogStart", "Spark Version": "3.5.1"},
         {"Event": "SparkListenerEnvironmentUpdate", "Spark Properties": properties},
-        {"Event": "SparkListenerApplicationStart", "App Name": name, "App ID": path.name, "Timestamp": 1000},
+        {"Event": "SparkListenerApplicationStart", "App Name": name, "App ID": path.name, "Timestamp": START},
     ]
     if seconds:
         events.append(
-            {"Event": "SparkListenerApplicationEnd", "Timestamp": 1000 * (1 + seconds), "ExitCode": exit_code}
+            {
+                "Event": "SparkListenerApplicationEnd",
+                "Timestamp": START + 1000 * seconds,
+                "ExitCode": exit_code,
+            }
         )
     path.write_text("".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events))
 
@@ -64,6 +69,15 @@ def test_a_folder_of_nights_that_changed_objective(tmp_path):
     write_study(tmp_path / "nights" / "2025-03-01", THROUGHPUT)
     write_study(tmp_path / "nights" / "2025-03-02")
     assert values(load_prior(tmp_path, STUDY_SPACE, TIME)) == [100, None, 300, 80, 50] * 2
+
+
+def test_runs_that_lack_the_objective_are_not_taken_for_crashes(tmp_path):
+    cpu = Objective(name="cpu", unit="s", direction="minimize")
+    write_study(tmp_path / "2025-03-01")
+    write_study(tmp_path / "2025-03-02", cpu)
+    found = load_prior(tmp_path, STUDY_SPACE, cpu)
+    assert values(found) == [None, 300, None, 900, 240, 150]
+    assert "recorded no cpu were left out: 4" in found.notes[0]
 
 
 @pytest.mark.parametrize("header", ["seconds,rows", "Run time (s),rows", "TIME,throughput", "score,id"])
@@ -137,7 +151,7 @@ def test_a_jobs_history_of_event_logs(tmp_path):
     assert runs == {"2g": 90, "4g": 60, "1g": None}
     assert "3 of 4 runs used; 1 had not ended" in found.summary
     assert "hunter2" not in repr(found)
-    assert "jobs" not in str(found.notes)
+    assert "come from" not in str(found.notes)
 
 
 def test_real_event_logs_of_different_jobs_get_a_warning(shared):

@@ -65,6 +65,9 @@ SAVED = {
     "title": "Runs, March; first try\n\n" + CLEAN,
     "padded title": "Runs,,,,,,\n,,,,,,\n" + CLEAN,
     "title and decimal commas": "Runs, March\n" + respelt(";", mark=(".", ",")),
+    "title as wide as the table": "Runs,of,our,job,in,March,2024\n" + CLEAN,
+    "markdown": as_text([["", *row, ""] for row in (HEADER, ["---"] * 7, *ROWS)], "|"),
+    "clock times": CLEAN.replace("3s", "0:00:03"),
     "group names": "Settings,,,,,,Results\n" + CLEAN,
     "sep line": "sep=;\n" + as_text(separator=";"),
     "comments": "# Exported: 2024-11-20\n" + CLEAN + "# end\n",
@@ -170,6 +173,7 @@ def test_three_decimals_follow_the_separators_custom(read, text, expected):
         ("a;y\n1;0.5\n2;0,5\n3;1,234\n", r"line 4, column 'y': '1,234' could be"),
         ("a;y\n1;0.5\n2;0,5\n3;1.234\n", r"line 4, column 'y': '1.234' could be"),
         ("a,y\n1,2\n2,about 3\n", r"line 3, column 'y': 'about 3' is not a number"),
+        ("a,y\n1,2\n2,true\n", r"line 3, column 'y': 'true' is not a number"),
         ("a,y\n1,2\n2,1e999\n", r"line 3, column 'y': '1e999' is not a number"),
         ("a,y\n1,2s\n2,300\n", r"line 3, column 'y': '300' is among durations"),
         ("a,y\n1,2\n2,3,5\n3,4\n", r"line 3 has 3 cells, but the header on line 1 has 2"),
@@ -216,3 +220,9 @@ def test_a_zip_bomb_is_refused_unopened(tmp_path):
         archive.writestr("xl/sharedStrings.xml", bytes(limits.MAX_WORKBOOK_BYTES + 1))
     with pytest.raises(InputError, match="bytes unpacked; the limit is"):
         read_table(path)
+
+
+def test_a_sorted_table_is_judged_by_all_its_rows(read):
+    table = read("codec;y\n" + "none;1.234\n" * 1000 + "lzo;12,5\n")
+    assert not table.is_numeric("codec")
+    assert table.numbers("y")[[0, -1]].tolist() == [1234, 12.5]

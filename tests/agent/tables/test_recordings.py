@@ -47,7 +47,8 @@ def test_values_take_the_types_that_spark_gives_them(record):
 
 def test_labels_and_secrets_are_not_options_and_the_user_is_told(record):
     recording = record(
-        "Run ID,threads,notes,db.password,aside,seconds\n1,1,a,hunter2,,5\n2,2,b,hunter3,x,4\n3,4,c,hunter4,,3\n"
+        "Run ID,threads,notes,db.password,aside,seconds\n"
+        "1,1,a,hunter2,,5\n2,2,b,hunter3,x,4\n3,4,c,hunter4,,3\n"
     )
     assert list(recording.options) == ["threads"]
     assert len(recording.notes) == 4
