@@ -14,6 +14,8 @@ from agent.study.records import Trial
 
 # A task shorter than this spends more on being scheduled and set up than on its rows.
 TINY_TASK_SECONDS = 0.25
+# On a slow or busy machine even that takes longer, but the few bytes give such tasks away.
+TINY_TASK_BYTES, SLOW_TINY_TASK_SECONDS = MIB, 1.5
 SHUFFLE_BYTES_PER_TASK = 64 * MIB
 HEAVY_GC_SHARE = 0.1
 IDLE_SHARE = 0.4
@@ -60,10 +62,11 @@ def openings(space: Space, baseline: Trial, objective: str) -> list[Config]:
 
 
 def _tiny_tasks(seen: Reading) -> Iterator[Advice]:
-    cores = max(seen["cores"], 1)
-    if seen["largest_stage_tasks"] >= 8 * cores and seen["median_task_seconds"] < TINY_TASK_SECONDS:
+    cores, tasks = max(seen["cores"], 1), seen["largest_stage_tasks"]
+    tiny = SLOW_TINY_TASK_SECONDS if seen["shuffle_bytes"] < tasks * TINY_TASK_BYTES else TINY_TASK_SECONDS
+    if tasks >= 8 * cores and seen["median_task_seconds"] < tiny:
         waves = max(1, math.ceil(seen["shuffle_bytes"] / SHUFFLE_BYTES_PER_TASK / cores))
-        if waves * cores < seen["largest_stage_tasks"]:
+        if waves * cores < tasks:
             yield {PARTITIONS: waves * cores, "spark.default.parallelism": waves * cores}
         if seen["uses_sql"]:
             # A cached plan keeps its partitions unless adaptive execution is allowed to merge them.

@@ -73,9 +73,10 @@ def opening_changes(objective="time", metrics=(), settings=(), **totals):
     return [{name: value for name, value in c.items() if value != config[name]} for c in proposed]
 
 
-def test_hundreds_of_tiny_tasks_open_with_few_partitions():
+@pytest.mark.parametrize("seconds", [0.03, 0.6], ids=["quiet", "busy"])
+def test_hundreds_of_tiny_tasks_open_with_few_partitions(seconds):
     changes = opening_changes(
-        cores=4, largest_stage_tasks=200, median_task_seconds=0.03, uses_sql=1, caches=1
+        cores=4, largest_stage_tasks=200, median_task_seconds=seconds, uses_sql=1, caches=1
     )
     assert changes[0] == changes[1] | changes[2]
     assert changes[1] == {PARTITIONS: 4}
