@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -46,9 +47,9 @@ def read_groups(path: Path) -> Groups:
     homes: dict[str, str] = {}
     spellings: dict[str, str] = {}
     for name, written in zip(table.text(counter), table.text(group), strict=True):
-        if not written:
-            raise table.error(counter, name, "has no group. Give it one, or remove the row.")
-        home = spellings.setdefault(written.casefold(), written)
+        if not (name and written):
+            raise table.error(group if name else counter, "", "is empty. Fill it in, or remove the row.")
+        home = spellings.setdefault(normalize("NFKC", written).casefold().rstrip("."), written)
         if name.casefold() not in homes:
             groups.setdefault(home, []).append(name)
         if homes.setdefault(name.casefold(), home) != home:

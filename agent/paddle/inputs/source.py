@@ -12,7 +12,6 @@ from agent.errors import InputError
 from agent.paddle.arrays import Floats
 from agent.study import JOURNAL
 from agent.tables import read_table
-from agent.tables.cells import is_missing
 from agent.tables.run_tables import is_trials_table
 
 # In a study's trials.csv these are results or labels; as inputs they would give the target away.
@@ -43,7 +42,7 @@ class Source:
         )
 
     def frame(self, names: Iterable[str]) -> pd.DataFrame:
-        """Columns under the names given. Text is compared in any letter case, and a gap is None."""
+        """Columns under the names given. Text is compared in any letter case, and a gap is NaN."""
         return pd.DataFrame({name: self._column(name) for name in names}, index=range(len(self)))
 
     def numbers(self, names: Iterable[str]) -> pd.DataFrame:
@@ -86,7 +85,8 @@ class Source:
         if self.table.is_numeric(name):
             return pd.Series(self.table.numbers(name)[self._rows])
         text = self.text(name)
-        return text.str.casefold().mask(text.map(is_missing).astype(bool))
+        # Among words only an empty cell is a gap: "none" is a codec like any other.
+        return text.str.casefold().mask(text == "")
 
     def _keep_matching(self, condition: str) -> None:
         name, equals, wanted = (part.strip() for part in condition.partition("="))

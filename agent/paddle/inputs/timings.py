@@ -70,6 +70,8 @@ def _read_times(times: Source, options: Sequence[str]) -> pd.DataFrame:
 def _keys(source: Source, key: str) -> pd.Index[str]:
     cells = source.text(key)
     keys = pd.Index(cells.str.casefold())
+    if "" in keys:
+        raise source.table.error(key, "", "names no problem. Fill it in, or remove the row.")
     if keys.has_duplicates:
         repeated = cells[keys.duplicated()].iloc[0]
         raise source.table.error(key, repeated, "stands on more than one row. Give each problem one row.")

@@ -60,7 +60,7 @@ def _plane_chart(folder: Path, found: Coverage) -> Chart:
         axes.axhline(COVERED, color=GREY, linewidth=0.6, linestyle="--")
         line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.4, "relpos": (0, 0.5)}
         taken = [(resource.importance / right, resource.coverage) for resource in found.resources]
-        for resource in sorted(found.resources, key=lambda resource: -resource.coverage):
+        for resource in sorted(found.resources, key=lambda resource: -abs(resource.coverage - 0.5)):
             x, y = resource.importance, resource.coverage
             axes.scatter(x, y, s=30, color=BLUE if y >= COVERED else RED, zorder=3)
             name = label(resource.name, 18)

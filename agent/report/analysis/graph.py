@@ -21,7 +21,7 @@ Places = Mapping[int | str, tuple[float, float]]
 
 MAX_COLUMNS = 120
 EDGES_PER_FACTOR = 4
-MIN_NATS = 0.05
+MEMBER_SHARE = 0.1
 SHADES = LinearSegmentedColormap.from_list("importance", ["white", BLUE])
 
 
@@ -37,7 +37,7 @@ def latent_graph(folder: Path, name: str, factors: Sequence[Factor]) -> Chart:
 def members(factor: Factor) -> list[str]:
     """The columns that a factor tells most about, strongest first."""
     ranked = sorted(factor.information, key=lambda column: -factor.information[column])
-    floor = min(MIN_NATS, factor.information[ranked[0]] / 2)
+    floor = factor.information[ranked[0]] * MEMBER_SHARE
     return [column for column in ranked if factor.information[column] >= floor]
 
 
@@ -80,7 +80,7 @@ def _draw(axes: Axes, graph: nx.Graph, factors: Sequence[Factor]) -> None:
     axes.scatter(x, y, s=12, color=GREY, linewidths=0)
 
     explained = np.array([factor.explained for factor in factors])
-    sizes = 330 + 1300 * explained / explained.max()
+    sizes = 430 + 1300 * explained / explained.max()
     strongest = max(factor.importance for factor in factors) or 1.0
     for j, factor in enumerate(factors):
         shade = float(np.sqrt(factor.importance / strongest))

@@ -46,7 +46,7 @@ def tables(tmp_path):
 
 
 def study(folder, job, **header):
-    made = sampled(job, **header)
+    made = sampled(job, strategy="rs", **header)
     write_outputs(made, save(made, folder))
 
 
