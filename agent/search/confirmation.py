@@ -13,7 +13,7 @@ import numpy as np
 
 from agent.search.measurement import Role
 from agent.search.model.basis import Basis
-from agent.search.model.fit import fit, relative_scores
+from agent.search.model.fit import Effort, fit, relative_scores
 from agent.search.model.posterior import Posterior
 from agent.search.options import Array
 from agent.search.problem import Problem
@@ -23,9 +23,10 @@ from agent.search.verdict import FEWEST_PAIRS, POWER, Noise, Recommendation, Sta
 FEWEST_RUNS, ALWAYS_FROM = 7, 12
 """Budgets between the two confirm only a gain that is likely to show."""
 LIKELY = 0.5
-WORTH_A_PAIR = 0.08
+WORTH_A_PAIR = 0.15
 """The rise in the chance of a claim for which two search runs are given up."""
 BORROWED_PER_RUN, MOST_BORROWED = 0.25, 6
+EFFORT = Effort(chains=8, sweeps=5, kept=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +63,12 @@ class Confirmer:
         extended = any(block.is_usable for block in blocks)
         if odd or not FEWEST_PAIRS <= pairs <= self._most_pairs(extended):
             return None
+        if not self._worth_starting(runs, pairs):
+            return None
         candidate = pick()
         repeats = min(problem.answers_left(point, runs) for point in (candidate, self._baseline))
-        if repeats < pairs or not problem.changes(candidate).any() or runs.crashed(candidate):
-            return None
-        return candidate if self._worth_starting(runs, candidate, pairs) else None
+        usable = repeats >= pairs and problem.changes(candidate).any() and not runs.crashed(candidate)
+        return candidate if usable else None
 
     def verdict(self, runs: Runs, roles: Sequence[Role]) -> Recommendation | None:
         """From the latest confirmation, once it is over. Until then the one before it stands."""
@@ -94,7 +96,7 @@ class Confirmer:
             return False
         if pairs > self._most_pairs(extended=any(earlier.is_usable for earlier in blocks[:-1])):
             return True
-        return not self._worth_starting(runs[: block.start], block.candidate.points[0], pairs)
+        return not self._worth_starting(runs[: block.start], pairs)
 
     def _most_pairs(self, extended: bool) -> int:
         """A study that was extended after a verdict may spend half its budget on settling it."""
@@ -103,11 +105,13 @@ class Confirmer:
             return 0
         return max(FEWEST_PAIRS, budget // 4 if extended else min(budget // 4, max(3, min(budget // 10, 10))))
 
-    def _worth_starting(self, runs: Runs, candidate: Array, pairs: int) -> bool:
+    def _worth_starting(self, runs: Runs, pairs: int) -> bool:
         """Now, with room for `pairs`, instead of searching on and confirming with fewer."""
         if pairs == FEWEST_PAIRS and self._problem.budget >= ALWAYS_FROM:
             return True
-        gain, noise = self._model(runs).gain(candidate[None], self._baseline), self._noise(runs)
+        model, noise = self._model(runs), self._noise(runs)
+        leader = runs.points[np.argmax(np.where(runs.failed, -np.inf, model.mean(runs.points)))]
+        gain = model.gain(leader[None], self._baseline)
 
         def power(count: int) -> float:
             return self._standard.power(gain.mean[0], gain.spread[0], noise, count)
@@ -126,11 +130,10 @@ class Confirmer:
         return Noise(self._model(runs).noise, float(freedom))
 
     def _model(self, runs: Runs) -> Posterior:
-        """Without the metrics, since the test does not adjust for them."""
         if len(runs) not in self._models:
-            measured, problem = runs[~runs.failed].without_metrics(), self._problem
+            measured, problem = runs[~runs.failed], self._problem
             scores, rng = relative_scores(measured.values, measured.sign), problem.rng(len(runs), 2)
-            self._models = {len(runs): fit(Basis(problem.space), measured, scores, rng)}
+            self._models = {len(runs): fit(Basis(problem.space), measured, scores, rng, EFFORT)}
         return self._models[len(runs)]
 
     def _blocks(self, runs: Runs, roles: Sequence[Role]) -> list[_Block]:

@@ -107,9 +107,9 @@ class Space:
 
 def _encode(option: Option, column: Column) -> Array:
     """Each distinct value is read once, so that long tables are cheap."""
-    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf" and isinstance(option, Range):
-        if not option.unit.written:
-            return option.locate(column.astype(np.float64))
+    numeric = isinstance(column, np.ndarray) and column.dtype.kind in "iuf"
+    if numeric and isinstance(option, Range) and not option.unit.written:
+        return option.locate(np.asarray(column, dtype=np.float64))
     values = column.tolist() if isinstance(column, np.ndarray) else column
     places = {value: math.nan if value is None else option.encode(value) for value in set(values)}
     return np.fromiter(map(places.__getitem__, values), np.float64, len(values))

@@ -78,9 +78,9 @@ class Standard:
         more = self._runs_to_settle(gain, noise) if noisy else None
         if noisy:
             remedy = (
-                f"about {more} more runs would settle it" if more else "no affordable number of runs would"
+                f"about {more} more runs would settle it" if more else "no affordable study would settle it"
             )
-            note = f"Runs vary by {noise.spread:.0%}, too much to tell the candidate from the baseline; {remedy}."
+            note = f"Runs vary by {noise.spread:.0%}, too much to judge a difference this small; {remedy}."
         if not ratios:
             return Recommendation(config, verdict, note, runs_to_settle=more)
         low, high = np.exp(np.clip([gain - reach, gain + reach], -700, 700)).tolist()

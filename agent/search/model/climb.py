@@ -48,7 +48,7 @@ class Climber:
         """Run or not. It may keep a baseline's value that lies outside the space."""
         ran = runs.points[runs.finished]
         starts = np.where(self.problem.changes(ran), self._within_space(ran, rng), ran)
-        best = self._climb(score, starts, relevance, rng, generations=3 * GENERATIONS)
+        best = self._climb(score, starts, relevance, rng, generations=7)
         if self.problem.candidates is None:
             return best
         unrun = self._choose(score, self.problem.candidates.points, best, relevance)

@@ -15,16 +15,15 @@ from agent.search.model.screen import screen
 from agent.search.options import Array
 from agent.search.runs import Indices, Runs
 
-USUAL_NOISE = 0.07
+USUAL_NOISE, LEAST_EFFECT = 0.07, 0.015
 LEAST_UNIT = 0.05
 MOST_SAMPLED, MOST_RUNS = 200, 1000
 """Which options matter is sampled on so many runs, and the curves are then fitted to so many."""
 FEWEST_FOR_METRICS = 6
-METRIC_ODDS = 0.8
-MOVED = 0.6
+METRIC_WEIGHT = 0.8
+MOVED = (0.01, 0.6)
+"""Bounds on what the metrics can tell: an option may move one in vain, or matter without moving any."""
 METRIC_EFFECTS = 2
-CONTROL_ODDS = -5.0
-CONTEXT_ODDS = 1.0
 EARLIER_ODDS = 1.0
 
 
@@ -62,12 +61,11 @@ def fit(
     def forecast(points: Array) -> Array:
         return np.zeros(len(points)) if earlier is None else (earlier.mean(points) - level) / unit
 
-    context = _context(runs)
-    option_odds, controls = _read_metrics(basis, cells, runs)
+    option_odds = _metric_odds(basis, cells, runs)
     if earlier is not None:
         option_odds += EARLIER_ODDS * earlier.chances**2
     if len(runs) > MOST_SAMPLED:
-        chances = screen(basis, cells, scores[:, None], effects=min(len(basis), 12)).chances[0]
+        chances = screen(basis, cells, scores[:, None], effects=min(len(basis), 12))[0]
         option_odds += 8 * chances**4
     ages = np.nan_to_num(runs.column("context", "age_days"))
     evidence = Evidence(
@@ -76,10 +74,9 @@ def fit(
         cut_off=runs.cut_off,
         ages=ages - ages.min(),
         forecast=forecast(runs.points),
-        nuisances=np.hstack([context, controls]),
+        nuisances=_context(runs),
     )
-    nuisance_odds = np.repeat([CONTEXT_ODDS, CONTROL_ODDS], [context.shape[1], controls.shape[1]])
-    beliefs = Beliefs(option_odds, nuisance_odds, (USUAL_NOISE / unit) ** 2)
+    beliefs = Beliefs(option_odds, min(LEAST_EFFECT / unit, 0.3) ** 2, (USUAL_NOISE / unit) ** 2)
     return Posterior(basis, *_sample(basis, evidence, beliefs, effort, rng, start), centre, unit, forecast)
 
 
@@ -119,18 +116,14 @@ def _context(runs: Runs) -> Array:
     return np.array(columns).reshape(-1, len(runs)).T
 
 
-def _read_metrics(basis: Basis, cells: Indices, runs: Runs) -> tuple[Array, Array]:
-    """Metrics are steadier than the objective, and help twice.
-
-    An option that moves a metric is likelier to matter. And the part of a metric that no option explains
-    tells how the run was disturbed, which may account for some of its noise.
-    """
+def _metric_odds(basis: Basis, cells: Indices, runs: Runs) -> Array:
+    """Metrics are steadier than the objective, and an option that moves one is likelier to matter."""
     metrics = runs.metrics() if len(runs) >= FEWEST_FOR_METRICS else {}
     if not metrics:
-        return np.zeros(len(basis)), np.zeros((len(runs), 0))
-    found = screen(basis, cells, np.column_stack([*map(_normal_scores, metrics.values())]), METRIC_EFFECTS)
-    odds = np.log(np.clip(found.chances.max(axis=0), 0.01, MOVED))
-    return METRIC_ODDS * (odds - odds.mean()), found.residuals / np.maximum(found.residuals.std(axis=0), 1e-9)
+        return np.zeros(len(basis))
+    chances = screen(basis, cells, np.column_stack([*map(_normal_scores, metrics.values())]), METRIC_EFFECTS)
+    odds = np.log(np.clip(chances.max(axis=0), *MOVED))
+    return np.asarray(METRIC_WEIGHT * (odds - odds.mean()))
 
 
 def _normal_scores(column: Array) -> Array:

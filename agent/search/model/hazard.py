@@ -20,6 +20,8 @@ CRASH_SUPPORT, SURVIVOR_DOUBT = np.log(6.0), np.log(0.005)
 MARGINS = np.array([0.0, 0.03, 0.07, 0.11, 0.15, 0.19, 0.23, 0.27, 0.32, 0.38, 0.45, 0.55])
 """How far short of the crash a threshold may lie."""
 PAIR_MARGIN = 0.15
+CHOICE_SUSPICION = np.log(0.05)
+"""A choice fits every margin on both sides, which would count it many times over."""
 MOST_CRASHES, MOST_WITNESSES = 24, 200
 
 
@@ -34,6 +36,7 @@ class Hazard:
     def __init__(self, space: Space, runs: Runs, prior: Runs) -> None:
         """Today's runs can clear a setting that crashed in the prior, but not the other way round."""
         self._unordered = np.array([isinstance(option, Choice) for option in space.options])
+        self._suspicion = np.tile(self._unordered, 2) * CHOICE_SUSPICION
         self._blames = [self._blame(crash, runs) for crash in runs.points[runs.failed][-MOST_CRASHES:]]
         if prior.failed.any():
             crashes = prior.points[prior.failed][-MOST_CRASHES:]
@@ -57,8 +60,8 @@ class Hazard:
         near: Mask = shortfall <= PAIR_MARGIN
         singles = np.tensordot(votes, shortfall[..., None] <= MARGINS, axes=1)
         pairs = (near.T * votes) @ near
-        singles += np.log(SINGLE / singles.size)
-        pairs += np.log(PAIR / pairs.size)
+        singles += np.log(SINGLE / singles.size) + self._suspicion[:, None]
+        pairs += np.log(PAIR / pairs.size) + self._suspicion[:, None] + self._suspicion
         fluke = np.log(FLUKE) + CRASH_SUPPORT
         top = max(singles.max(), pairs.max(), fluke)
         singles, pairs = np.exp(singles - top), np.exp(pairs - top)

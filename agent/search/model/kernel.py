@@ -60,6 +60,9 @@ class Draws:
     scores: Array
     """By run: as measured, or as imagined for a run that was cut off."""
 
+    def __getitem__(self, rows: Indices) -> Draws:
+        return Draws(**{name: array[rows] for name, array in vars(self).items()})
+
     def where(self, chosen: Mask, other: Draws) -> Draws:
         """These draws, with `other`'s in the chosen rows."""
         changed = {
@@ -79,12 +82,11 @@ def effects(basis: Basis, draws: Draws, a: Indices, b: Indices) -> Array:
     product = np.empty((len(draws.mixing), len(a), len(b)))
     product[:] = 1 / draws.mixing[:, None, None]
     weights = draws.scales * draws.mixing[:, None]
-    for option, column in enumerate(weights.T.tolist()):
-        if any(column):
-            kernel = basis.kernel(option, a, b)
-            for draw, weight in enumerate(column):
-                if weight:
-                    product[draw] *= 1 + weight * kernel
+    for option in np.flatnonzero(weights.any(axis=0)):
+        (active,) = weights[:, option].nonzero()
+        factors = np.multiply.outer(weights[active, option], basis.kernel(option, a, b))
+        factors += 1
+        product[active if len(active) < len(product) else slice(None)] *= factors
     return product
 
 

@@ -40,7 +40,7 @@ class Outlook:
     def relevance(self) -> Array:
         """For each option, the chance that it matters to anything."""
         models = [self.performance, *(model for model, _ in self._limits)]
-        return np.asarray(np.max([model.chances for model in models + [self.earlier] if model], axis=0))
+        return np.asarray(np.max([model.chances for model in [*models, self.earlier] if model], axis=0))
 
     def improvement(self, points: Array) -> Array:
         """By how much each point is expected to beat the best run so far, if it keeps the limits."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,15 @@ class Posterior:
         self._centre, self._unit, self._forecast = centre, unit, forecast
         self._precision = np.linalg.inv(shared(basis, draws, evidence) + remainder(draws, evidence))
         self._weights = self._precision @ unexplained(draws, evidence)[..., None]
+
+    def with_background(self, share: float) -> Posterior:
+        """The same, but no option is quite idle: each has at least this share of the noise's variance.
+
+        A few dozen draws leave out many an option that has a small chance of mattering. This brings back
+        what the runs hint about it, and the doubt that noise leaves.
+        """
+        draws = replace(self.draws, scales=np.maximum(self.draws.scales, share * self.draws.noise[:, None]))
+        return Posterior(self.basis, self.evidence, draws, self._centre, self._unit, self._forecast)
 
     @property
     def chances(self) -> Array:

@@ -8,25 +8,29 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_ndtr, ndtri_exp
+from scipy.special import betaln, expit, log_ndtr, ndtri_exp
 
 from agent.search.model.basis import Basis
 from agent.search.model.kernel import Draws, Evidence, remainder, shared, unexplained
 from agent.search.options import Array
 from agent.search.runs import Mask
 
-SCALES = (0.02, 1.5)
+GREATEST_SCALE = 1.5
+NUISANCE_SCALES = (0.01, 1.5)
+DROP = 0.75
+LAG = 9.0
+"""How far a chain's log posterior may trail the best chain's before it counts as stuck."""
 MIXINGS = (0.03, 2.0)
 FORGETTING = (1 / 100, 1 / 3)
 ACTIVE, IDLE_PER_OPTION = 2.0, 0.33
-"""The share of options that matter is Beta(ACTIVE, IDLE_PER_OPTION * options): few, unless shown otherwise."""
+"""The share of options that matter is Beta(ACTIVE, IDLE_PER_OPTION * options)."""
 NOISE_DOUBT = 2.0
 LEAST_NOISE = 1e-4
 OUTLIER_INFLATION = 16.0
 SLOW_OUTLIERS, FAST_OUTLIERS = 0.1, 0.02
 """Interference slows a run far more often than luck speeds one up."""
 TRUST = 0.6
-NUISANCES_PER_SWEEP = 3
+NUISANCE_ODDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,7 @@ class Beliefs:
 
     option_odds: Array
     """Logarithms of how much likelier than usual each option is to matter."""
-    nuisance_odds: Array
+    least_scale: float
     noise: float
 
 
@@ -51,6 +55,7 @@ class Chains:
     ) -> None:
         """`start` holds draws for the same runs, or for all but the last few."""
         self.basis, self.evidence, self.beliefs, self.count, self.rng = basis, evidence, beliefs, count, rng
+        self._scale_bounds = (beliefs.least_scale, GREATEST_SCALE)
         self._kernels = [basis.kernel(j, evidence.cells, evidence.cells) for j in range(len(basis))]
         self._bordered = np.full((count, len(evidence) + 1, len(evidence) + 1), 1e30)
         self.draws = self._fresh() if start is None else self._resumed(start)
@@ -60,12 +65,11 @@ class Chains:
     def _fresh(self) -> Draws:
         beliefs, options = self.beliefs, len(self.basis)
         active = self._flip(np.log(ACTIVE / (IDLE_PER_OPTION * options)) + beliefs.option_odds)
-        disturbing = self._flip(beliefs.nuisance_odds)
         return Draws(
-            scales=self._between(SCALES, options) * active / 3,
+            scales=self._between(self._scale_bounds, options) * active,
             mixing=self._between(MIXINGS),
-            noise=np.full(self.count, np.clip(beliefs.noise, 0.05, 0.5)),
-            nuisance_scales=self._between(SCALES, len(beliefs.nuisance_odds)) * disturbing,
+            noise=np.full(self.count, np.clip(beliefs.noise, 0.02, 0.5)),
+            nuisance_scales=self._between(NUISANCE_SCALES, self.evidence.nuisances.shape[1]),
             trust=1.0 * (self.rng.random(self.count) < TRUST),
             forgetting=self._between(FORGETTING),
             inflation=np.ones((self.count, len(self.evidence))),
@@ -86,7 +90,20 @@ class Chains:
         self._update_remainder()
         self.draws = reconsider_runs(self.draws, self.evidence, self._shared + self._rest, self.rng)
         self._restart_likelihood()
+        self._replace_stragglers()
         return self.draws
+
+    def _replace_stragglers(self) -> None:
+        """Short chains cannot be left to find their own way out of a poor explanation."""
+        active, options = self.draws.scales > 0, len(self.basis)
+        count = active.sum(axis=1)
+        sparsity = betaln(ACTIVE + count, IDLE_PER_OPTION * options + options - count)
+        merit = self._current + sparsity + active @ self.beliefs.option_odds
+        sound = merit > merit.max() - LAG
+        if not sound.all():
+            rows = np.where(sound, np.arange(self.count), self.rng.choice(np.flatnonzero(sound), self.count))
+            self.draws, self._current = self.draws[rows], self._current[rows]
+            self._shared, self._rest = self._shared[rows], self._rest[rows]
 
     def _restart_likelihood(self) -> None:
         self._rest = remainder(self.draws, self.evidence)
@@ -98,7 +115,8 @@ class Chains:
         active = (scales > 0).sum(axis=1)
         share = self.rng.beta(ACTIVE + active, IDLE_PER_OPTION * options + options - active)
         share = np.clip(share, 1e-6, 1 - 1e-6)
-        proposed, odds = self._jumps(scales, np.log(share / (1 - share))[:, None] + self.beliefs.option_odds)
+        prior_odds = np.log(share / (1 - share))[:, None] + self.beliefs.option_odds
+        proposed, odds = self._jumps(scales, self._scale_bounds, prior_odds)
         old, new = (scales.T * mixing)[..., None, None], (proposed.T * mixing)[..., None, None]
         target = unexplained(self.draws, self.evidence)
         for option in self.rng.permutation(options):
@@ -124,15 +142,15 @@ class Chains:
             self.draws = self.draws.where(accepted, trial)
 
     def _update_remainder(self) -> None:
-        proposed, odds = self._jumps(self.draws.nuisance_scales, self.beliefs.nuisance_odds)
-        for column in self.rng.permutation(proposed.shape[1])[:NUISANCES_PER_SWEEP]:
+        proposed, odds = self._jumps(self.draws.nuisance_scales, NUISANCE_SCALES, NUISANCE_ODDS)
+        for column in range(proposed.shape[1]):
             scales = self.draws.nuisance_scales.copy()
             scales[:, column] = proposed[:, column]
             self._try(replace(self.draws, nuisance_scales=scales), odds[:, column])
         if self.evidence.forecast.any():
             trust = 1 - self.draws.trust
             self._try(replace(self.draws, trust=trust), (2 * trust - 1) * np.log(TRUST / (1 - TRUST)))
-        for stride in (1.5, 0.6):
+        for stride in (2.0, 1.2, 0.6):
             noise = np.maximum(self.draws.noise * self.rng.lognormal(0, stride, self.count), LEAST_NOISE)
             surprise = np.log(np.stack([self.draws.noise, noise]) / self.beliefs.noise) / NOISE_DOUBT
             self._try(replace(self.draws, noise=noise), (surprise[0] ** 2 - surprise[1] ** 2) / 2)
@@ -143,12 +161,14 @@ class Chains:
         self._rest[accepted] = rest[accepted]
         self.draws = self.draws.where(accepted, trial)
 
-    def _jumps(self, scales: Array, prior_odds: Array) -> tuple[Array, Array]:
-        """A zero scale tries a fresh value; any other tries zero or a fresh value, with even chances."""
+    def _jumps(
+        self, scales: Array, bounds: tuple[float, float], prior_odds: Array | float
+    ) -> tuple[Array, Array]:
+        """A zero scale tries a fresh value; any other mostly tries zero, and otherwise a fresh value."""
         active = scales > 0
-        dropped = active & (self.rng.random(scales.shape) < 0.5)
-        odds = (prior_odds + np.log(0.5)) * (1.0 * ~active - dropped)
-        return self._between(SCALES, scales.shape[1]) * ~dropped, odds
+        dropped = active & (self.rng.random(scales.shape) < DROP)
+        odds = (prior_odds + np.log(DROP)) * (1.0 * ~active - dropped)
+        return self._between(bounds, scales.shape[1]) * ~dropped, odds
 
     def _likelihood(self, shared: Array, rest: Array, target: Array) -> Array:
         """With the scores as a border, one Cholesky factor gives both the determinant and the misfit."""

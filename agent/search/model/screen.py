@@ -1,12 +1,10 @@
 """A quick additive fit that asks, for several targets at once, which options move each.
 
-A target is modelled as a sum of a few single effects, each of which belongs to one unknown option or to
-none (Wang, Sarkar, Carbonetto and Stephens's "sum of single effects"). Its cost is linear in the runs.
+A target is a sum of a few effects, each of which belongs to one unknown option or to none. They are
+fitted in turn, each to what the earlier ones left. The cost is linear in the runs.
 """
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,26 +15,16 @@ from agent.search.runs import Indices
 STRENGTHS = np.array([0.1, 1.0, 10.0])
 """An effect's variance over the noise's."""
 DIRECTIONS = 7
-PASSES = 1
 
 
-@dataclass(frozen=True, eq=False)
-class Screening:
-    chances: Array
-    """By target and option."""
-    residuals: Array
-    """By run and target."""
-
-
-def screen(basis: Basis, cells: Indices, targets: Array, effects: int) -> Screening:
+def screen(basis: Basis, cells: Indices, targets: Array, effects: int) -> Array:
+    """By target and option, the chance that the option moves the target."""
     directions, weights = _directions(basis, cells)
     signal = STRENGTHS[:, None, None] * weights
     shrink, cost = signal / (1 + signal), 0.5 * np.log1p(signal).sum(axis=2)
     residuals = targets - targets.mean(axis=0)
-    fits = np.zeros((effects, *residuals.shape))
     chances = np.zeros((effects, targets.shape[1], len(basis)))
-    for effect in [*range(effects)] * PASSES:
-        residuals = residuals + fits[effect]
+    for effect in range(effects):
         along = directions @ residuals
         explained = np.einsum("sjr,jrt->tsj", shrink, along**2)
         share = explained / np.maximum((residuals**2).sum(axis=0), 1e-12)[:, None, None]
@@ -45,10 +33,9 @@ def screen(basis: Basis, cells: Indices, targets: Array, effects: int) -> Screen
         odds = np.exp(evidence - top)
         chance = odds / (odds.sum(axis=(1, 2), keepdims=True) + np.exp(-top))
         fitted = np.einsum("tsj,sjr->jrt", chance, shrink) * along
-        fits[effect] = np.tensordot(directions, fitted, axes=([0, 1], [0, 1]))
-        residuals = residuals - fits[effect]
+        residuals = residuals - np.tensordot(directions, fitted, axes=([0, 1], [0, 1]))
         chances[effect] = chance.sum(axis=1)
-    return Screening(1 - np.prod(1 - chances, axis=0), residuals)
+    return np.asarray(1 - np.prod(1 - chances, axis=0))
 
 
 def _directions(basis: Basis, cells: Indices) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from agent.search.problem import Problem
 WORTH_CHANGING = 0.02
 DOUBT = 1.5
 """An effect is shown to be small if it stays so with this many standard deviations added."""
-UNSUPPORTED = 0.001
+UNSUPPORTED = 0.003
 """The expected gain below which the runs give no reason for a change, however noisy they are."""
 
 

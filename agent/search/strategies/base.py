@@ -23,7 +23,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def propose(self, runs: Runs, rng: np.random.Generator) -> Array:
-        """The point to run next. Never one that crashed, and one of `problem.pool` if there are candidates."""
+        """The point to run next. Never one that crashed; with candidates, one of `problem.pool`."""
 
     @abstractmethod
     def pick(self, runs: Runs, rng: np.random.Generator) -> Array:

@@ -20,10 +20,12 @@ from agent.search.strategies.base import Strategy
 
 OPENING = 6
 CAUTION = 0.5
+BACKGROUND = 0.015
 SAFETY_POWER = 3.0
 CHAINS = 8
 RESTART, MOST_RESUMED = 6, 40
-FRESH_SWEEPS, PICK_SWEEPS = 3, 4
+FRESH_SWEEPS = 3
+PICK_EFFORT = Effort(chains=16, sweeps=7, kept=3)
 PRIOR_EFFORT = Effort(chains=10, sweeps=8, kept=1)
 
 
@@ -54,8 +56,8 @@ class GilPlusPlus(Strategy):
 
     def pick(self, runs: Runs, rng: np.random.Generator) -> Array:
         measured, earlier = runs[~runs.failed], self._earlier
-        effort, start = Effort(CHAINS, PICK_SWEEPS, PICK_SWEEPS), self._fit(measured).draws
-        model = fit(self._basis, measured, focused_scores(measured), rng, effort, earlier, start)
+        model = fit(self._basis, measured, focused_scores(measured), rng, PICK_EFFORT, earlier)
+        model = model.with_background(BACKGROUND)
         outlook = Outlook(self.problem, self._basis, runs, earlier, model, self._hazard(runs), rng)
 
         def worth(points: Array) -> Array:
@@ -68,7 +70,7 @@ class GilPlusPlus(Strategy):
         return smallest_change(self.problem, outlook, best)
 
     def _fit(self, measured: Runs) -> Posterior:
-        """Chains go on from the fit before, and restart now and then so that a resumed study has few to redo."""
+        """Chains go on from the last fit, and restart now and then so that resuming has little to redo."""
         count = len(measured)
         if count not in self._fitted:
             resumed = self._opening < count <= MOST_RESUMED and count % RESTART

@@ -1,0 +1,89 @@
+"""What each part of gil++ is worth: the referee's loss with that part patched out.
+
+python benchmarks/ablation.py ../shared/referee [--seeds 20] [PART ...]
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+
+@dataclass(frozen=True)
+class Part:
+    """Switching it off means giving `target`, a name under agent.search, this value."""
+
+    target: str
+    value: object
+    scenario: str = "cold"
+    budget: int = 30
+
+
+PARTS = {
+    "metrics": Part("model.fit.FEWEST_FOR_METRICS", sys.maxsize),
+    "smallest-change": Part("strategies.gil_plus_plus.smallest_change", lambda problem, outlook, best: best),
+    "sparsity": Part("model.sampler.ACTIVE", 1e4),
+    "outliers": Part("model.sampler.OUTLIER_INFLATION", 1.0),
+    "interactions": Part("model.sampler.MIXINGS", (1e-4, 2e-4), "grids"),
+    "focus": Part("model.outlook.FOCUS", 1e-6, "grids"),
+    "crash-model": Part("model.hazard.Hazard.safety", lambda self, points: np.ones(len(points)), "crashes"),
+    "prior": Part("strategies.gil_plus_plus.GilPlusPlus._earlier", None, "transfer", 10),
+}
+
+
+def play(referee: Any, part: Part, seeds: int) -> pd.DataFrame:
+    """A row per tuning job."""
+    with TemporaryDirectory() as folder, redirect_stdout(StringIO()):
+        jobs = Path(folder) / "jobs.csv"
+        flags = [
+            f"--scenario={part.scenario}",
+            f"--budget={part.budget}",
+            f"--seeds={seeds}",
+            f"--csv={jobs}",
+        ]
+        referee.main(["sparktune:gil++", *flags])
+        return pd.read_csv(jobs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("referee", type=Path, help="the referee's folder")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all if left out")
+    parser.add_argument("--seeds", type=int, default=20)
+    args = parser.parse_intermixed_args()
+    sys.path.insert(0, str(args.referee))
+    referee = importlib.import_module("referee")
+    whole: dict[str, pd.DataFrame] = {}
+    print(
+        f"{'part':<16}{'scenario':<10}{'loss %':>8}{'without':>9}{'change':>16}{'crashed %':>11}{'without':>9}"
+    )
+    for name in args.parts or PARTS:
+        part = PARTS[name]
+        if part.scenario not in whole:
+            whole[part.scenario] = play(referee, part, args.seeds)
+        with patch(f"agent.search.{part.target}", part.value):
+            on, off = whole[part.scenario], play(referee, part, args.seeds)
+        change = off["loss %"] - on["loss %"]
+        print(
+            f"{name:<16}{part.scenario:<10}{on['loss %'].mean():8.2f}{off['loss %'].mean():9.2f}"
+            f"{change.mean():+9.2f} ± {change.sem():.2f}"
+            f"{on['crashed runs %'].mean():11.1f}{off['crashed runs %'].mean():9.1f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
