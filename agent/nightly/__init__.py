@@ -1,0 +1,1 @@
+"""Retuning night after night: promotion, rollback, and the schedules that start it."""

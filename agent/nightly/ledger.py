@@ -1,0 +1,119 @@
+"""The record of every decision. Its fields are the stored format: add some, with defaults; rename none."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from agent.errors import InputError
+from agent.search import Config
+from agent.study.records import Objective, Record
+
+LEDGER = "ledger.json"
+FORMAT = 1
+MONTH = 30
+"""How many nights count as recent."""
+
+Action = Literal["kept", "promoted", "rolled-back"]
+Reason = Literal["first", "drift", "follow-up", "rematch", "weekly"]
+Setup = dict[str, str]
+"""A hash of each part of the study, to tell which have changed."""
+
+
+class Drift(Record):
+    kind: Literal["slower", "faster", "input", "metrics", "spark", "study", "failure"]
+    what: str
+
+
+class Reading(Record):
+    """How a night's runs of the configuration that it left in force went."""
+
+    value: float
+    input_bytes: int | None = None
+    metrics: dict[str, float] = Field(default_factory=dict)
+
+
+class Entry(Record):
+    """What one night, or one change made by a person, left in force."""
+
+    night: int | None
+    """None for a restore or an edit."""
+    time: datetime
+    action: Action
+    note: str
+    config: Config | None
+    """None until the target has answered once."""
+    lineage: tuple[Config, ...]
+    """Each promotion that still stands, oldest first, as changes over the user's own settings."""
+    error: str | None = None
+    runs: int = 0
+    drift: tuple[Drift, ...] = ()
+    searched: Reason | None = None
+    challenged: bool = False
+    speedup: float | None = None
+    speedup_interval: tuple[float, float] | None = None
+    reading: Reading | None = None
+    replaced_value: float | None = None
+    """Tonight's value of the configuration that was replaced."""
+    objective: Objective | None = None
+    spark_version: str = ""
+    setup: Setup = Field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+class Opening(Record):
+    """A night that has begun and is not decided."""
+
+    began: datetime
+    setup: Setup
+
+
+class _Versioned(Record):
+    format: int = FORMAT
+
+
+class Ledger(_Versioned):
+    workload: str = ""
+    baseline: Config | None = None
+    """The user's own settings, as last seen."""
+    opening: Opening | None = None
+    published: bool = True
+    """False between a decision and the writing of current.conf."""
+    entries: tuple[Entry, ...] = ()
+
+    @property
+    def nights(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.night]
+
+    @property
+    def next_night(self) -> int:
+        return len(self.nights) + 1
+
+    @property
+    def lineage(self) -> tuple[Config, ...]:
+        return self.entries[-1].lineage if self.entries else ()
+
+    @property
+    def in_force(self) -> Config | None:
+        config = self.entries[-1].config if self.entries else None
+        return self.baseline if config is None else config
+
+
+def read_ledger(folder: Path) -> Ledger | None:
+    path = folder / LEDGER
+    try:
+        data = path.read_bytes()
+        if (version := _Versioned.model_validate_json(data).format) > FORMAT:
+            raise InputError(f"{path} has format {version}. Upgrade sparktune to open it.")
+        return Ledger.model_validate_json(data)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValidationError as error:
+        raise InputError(
+            f"{path} is damaged ({error.errors()[0]['msg']}). Restore it from a copy, or choose a new --out."
+        ) from None

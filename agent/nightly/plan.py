@@ -1,0 +1,83 @@
+"""What is known of a night before its first run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from agent.live.study_file import StudyFile
+from agent.nightly import policy
+from agent.nightly.drift import setup_of
+from agent.nightly.ledger import Setup
+from agent.nightly.store import Store
+from agent.search import Config, Space, render
+from agent.search.confirmation import FEWEST_RUNS
+from agent.study.records import Header
+
+
+@dataclass(frozen=True)
+class Plan:
+    file: StudyFile
+    store: Store
+    own: Header
+    """The study as the user wrote it, with their own settings as its baseline."""
+    began: datetime
+
+    @cached_property
+    def space(self) -> Space:
+        return Space.from_dict(self.own.space)
+
+    @cached_property
+    def setup(self) -> Setup:
+        return setup_of(self.own)
+
+    @property
+    def deadline(self) -> float:
+        return policy.deadline_of(self.file, self.began)
+
+    @property
+    def budget(self) -> int:
+        return self.file.budget if policy.is_first(self.store.ledger.nights) else self.file.nightly.budget
+
+    @cached_property
+    def lineage(self) -> list[Config]:
+        """Whole configurations, from the user's own to the current one. Options no longer tuned drop out."""
+        configs = [self.own.baseline]
+        for changes in self.store.ledger.lineage:
+            config = self.space.canonical(self.own.baseline | changes)
+            configs = configs[: configs.index(config) + 1] if config in configs else [*configs, config]
+        return configs
+
+    @property
+    def current(self) -> Config:
+        return self.lineage[-1]
+
+    def changes(self, config: Config) -> Config:
+        return {name: value for name, value in config.items() if self.own.baseline.get(name) != value}
+
+    def header(self) -> Header:
+        """For the night's journal. A quiet night needs no prior."""
+        ledger = self.store.ledger
+        changes = {
+            "date": self.began.astimezone().date().isoformat(),
+            "baseline": self.current,
+            "budget": self.budget,
+            "seed": self.own.seed + ledger.next_night - 1,
+            "prior": (),
+            "min_gain": self.file.nightly.min_gain,
+            "false_claims": policy.false_claims(ledger.nights),
+            "warnings": (*self.own.warnings, *self._warnings()),
+        }
+        return self.own.model_copy(update=changes)
+
+    def _warnings(self) -> Iterator[str]:
+        if self.file.nightly.budget < FEWEST_RUNS:
+            yield f"nightly.budget is below {FEWEST_RUNS}, the fewest runs that can confirm a challenger."
+        for name, value in self.changes(self.current).items():
+            if not self.space[name].contains(value):
+                yield (
+                    f"{name} is {render(value)} in current.conf, which is outside its range. "
+                    "It stays until a challenger wins, or until --restore."
+                )

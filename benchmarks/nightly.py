@@ -1,0 +1,168 @@
+"""Seeded months of nightly retuning, through the real nightly code, on a simulated job.
+
+python benchmarks/nightly.py [--months 20] [--only flat | moved] [--noise 0.03] [--keep DIR]
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
+
+from agent.live.objectives import objective_of
+from agent.live.spaces import baseline_of
+from agent.live.study_file import StudyFile, load_study_file
+from agent.nightly.history import write_history
+from agent.nightly.ledger import Entry
+from agent.nightly.session import Connect, Target, run_night
+from agent.nightly.store import open_store
+from agent.search import Config, Space
+from agent.study import Runner, Study
+from agent.study.records import Description, Header, Launch, Observation
+
+NIGHTS, MOVE, NIGHTS_TO_RECOVER, CLOSE = 30, 15, 3, 0.05
+FIRST_NIGHT = datetime(2026, 3, 1, 1, 30, tzinfo=UTC)
+PARTITIONS, CODEC, MEMORY = (
+    "spark.sql.shuffle.partitions",
+    "spark.io.compression.codec",
+    "spark.executor.memory",
+)
+SPACE = {
+    PARTITIONS: {"low": 8, "high": 2048, "log": True, "default": 200},
+    CODEC: {"choices": ["lz4", "zstd", "snappy"], "default": "lz4"},
+    MEMORY: {"low": "2g", "high": "16g", "step": "1g", "default": "4g"},
+    "spark.memory.fraction": {"low": 0.4, "high": 0.8, "step": 0.05, "default": 0.6},
+    "spark.shuffle.file.buffer": {"low": "16k", "high": "256k", "step": "16k", "default": "32k"},
+    "spark.speculation": {"choices": [False, True], "default": False},
+}
+
+Slowdown = Callable[[Config, int], float]
+"""A configuration's true time on a night, over the best possible."""
+
+
+def flat(config: Config, night: int) -> float:
+    return 1.0
+
+
+def moved(config: Config, night: int) -> float:
+    """Three of the six options matter, and on night 15 the best partition count goes from 40 to 600."""
+    distance = math.log(float(config[PARTITIONS]) / (40 if night < MOVE else 600))
+    spill = 0.06 * max(0, 6 - int(str(config[MEMORY]).removesuffix("g")))
+    return (1 + 0.1 * distance**2) * (1 if config[CODEC] == "zstd" else 1.12) * (1 + spill)
+
+
+@dataclass
+class SimulatedJob(Runner):
+    slowdown: Slowdown
+    night: int
+    input_bytes: int
+    weather: float
+    """How slow the cluster is all night."""
+    noise: float
+    rng: np.random.Generator
+    can_break = True
+
+    def run(self, launch: Launch, study: Study) -> Observation:
+        luck = self.weather * math.exp(self.rng.normal(0, self.noise))
+        seconds = (60 + 24 * self.input_bytes / 1e9) * self.slowdown(launch.config, self.night) * luck
+        return Observation(
+            status="ok",
+            value=seconds,
+            seconds=seconds,
+            input_bytes=self.input_bytes,
+            outcomes={"time": seconds},
+            context={"input_bytes": self.input_bytes},
+        )
+
+
+def in_process(runner: Runner, spark_version: str = "") -> Connect:
+    @contextmanager
+    def connect(file: StudyFile, folder: Path) -> Iterator[Target]:
+        space = Space.from_dict(dict(file.space) if isinstance(file.space, dict) else {})
+        header = Header(
+            description=Description(workload=file.workload.command or "", spark_version=spark_version),
+            date="",
+            space=space.to_dict(),
+            objective=objective_of(file),
+            baseline=baseline_of(space, {}, file),
+            strategy=file.strategy,
+            budget=file.budget,
+            seed=file.seed,
+        )
+        yield Target(header, lambda folder, deadline: runner)
+
+    return connect
+
+
+def month(
+    slowdown: Slowdown, seed: int, folder: Path, noise: float = 0.03, nights: range = range(1, NIGHTS + 1)
+) -> list[Entry]:
+    """With the default budgets and minimum gain. The input varies twofold, from 10 to 20 GB."""
+    file = load_study_file(None, {"workload": {"command": "etl.sh"}, "space": SPACE, "seed": 1000 * seed})
+    with open_store(folder) as store:
+        for night in nights:
+            rng = np.random.default_rng([seed, night])
+            size, weather = int(1e10 * 2 ** rng.random()), math.exp(rng.normal(0, noise / 2))
+            connect = in_process(SimulatedJob(slowdown, night, size, weather, noise, rng))
+            run_night(file, store, lambda study: None, FIRST_NIGHT + timedelta(days=night - 1), connect)
+        return store.ledger.nights
+
+
+def loss(entry: Entry, night: int) -> float:
+    return moved(entry.config or {}, night) - 1
+
+
+def _report(name: str, months: list[list[Entry]]) -> None:
+    if name == "flat":
+        fooled = sum(any(night.action == "promoted" for night in nights) for nights in months)
+        print(f"Nothing matters: a false promotion in {fooled} of {len(months)} months")
+    else:
+        last = MOVE + NIGHTS_TO_RECOVER - 1
+        for label, upto, night in (
+            ("before", MOVE - 1, MOVE - 1),
+            ("at", MOVE - 1, MOVE),
+            ("after", last, last),
+        ):
+            losses = [loss(nights[upto - 1], night) for nights in months]
+            print(
+                f"The best moves, {label} (night {night}): within {CLOSE:.0%} in "
+                f"{sum(found <= CLOSE for found in losses)} of {len(months)} months; "
+                f"median loss {median(losses):.1%}, worst {max(losses):.1%}"
+            )
+    runs = [sum(night.runs for night in nights) for nights in months]
+    print(f"  runs a month: mean {fmean(runs):.0f}, most {max(runs)}; from scratch {30 * NIGHTS}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--months", type=int, default=20)
+    parser.add_argument("--only", choices=["flat", "moved"])
+    parser.add_argument("--noise", type=float, default=0.03)
+    parser.add_argument("--keep", type=Path, help="keep the nightly folders here, with their history pages")
+    arguments = parser.parse_args()
+    for name, slowdown in (("flat", flat), ("moved", moved)):
+        if arguments.only not in (None, name):
+            continue
+        began, cpu, months = time.monotonic(), time.process_time(), []
+        with tempfile.TemporaryDirectory() as scratch:
+            for seed in range(arguments.months):
+                folder = (arguments.keep or Path(scratch)) / f"{name}-{seed}"
+                months.append(month(slowdown, seed, folder, arguments.noise))
+                if arguments.keep:
+                    with open_store(folder) as store:
+                        write_history(store.ledger, folder)
+        _report(name, months)
+        print(f"  {time.monotonic() - began:.0f} s, {time.process_time() - cpu:.0f} s of CPU")
+
+
+if __name__ == "__main__":
+    main()
