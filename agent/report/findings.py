@@ -82,7 +82,7 @@ def _route(evidence: Evidence, route: Route, routes: Sequence[Route]) -> Finding
     term, names = metric_term(route.metric), (route.option, route.metric)
     link = (
         f"Runs with {'higher' if route.tracks > 0 else 'lower'} {term.words} had better "
-        f"{evidence.objective.words} (rank correlation {abs(route.tracks):.2f}): "
+        f"{evidence.objective.words} (correlation {abs(route.tracks):.2f}): "
         "a likely route, not a proven cause."
     )
     pair = evidence.sides.pair(term, lambda trial: trial.metrics.get(route.metric))

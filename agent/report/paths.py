@@ -22,6 +22,7 @@ FALSE_LINKS = 0.02
 """For each option, over all the metrics tried."""
 WEAKEST = 0.3
 FEWEST_RUNS = 8
+WILD_READINGS = 2
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Route:
     moved: float
     """How closely the metric follows the option, from 0 to 1."""
     tracks: float
-    """The metric's rank correlation with performance."""
+    """The metric's correlation with performance."""
     when_worse: float
     when_better: float
     """The metric's median in the runs at the option's worse, and its better, values."""
@@ -60,7 +61,7 @@ def _route(
     evidence: Evidence, option: str, metric: str, merit: Array, others: Sequence[Array]
 ) -> Route | None:
     """`merit` is what the option's value is worth in each run; `others` are held level."""
-    readings = evidence.metrics[metric]
+    readings = _tamed(evidence.metrics[metric])
     # A metric may follow the option's worth, or the option itself where its best value lies mid-range.
     shapes = [
         merit,
@@ -74,21 +75,23 @@ def _route(
     is_better = merit[read] > (merit[read].min() + merit[read].max()) / 2
     if not is_better.any() or min(abs(moved.correlation), abs(tracks.correlation)) < WEAKEST:
         return None
-    worse, better = (float(np.median(readings[read][side])) for side in (~is_better, is_better))
+    worse, better = (
+        float(np.median(evidence.metrics[metric][read][side])) for side in (~is_better, is_better)
+    )
     if (better - worse) * tracks.correlation <= 0:
         return None
     return Route(option, metric, abs(moved.correlation), tracks.correlation, worse, better)
 
 
 def _link(first: Array, second: Array, others: Sequence[Array]) -> _Link:
-    """Partial rank correlation, and the two-sided chance of one so strong by luck."""
+    """Partial correlation, and the two-sided chance of one so strong by luck."""
     known = np.isfinite(first) & np.isfinite(second)
     freedom = int(known.sum()) - 2 - len(others)
     if freedom < FEWEST_RUNS - 2:
         return _Link(0, 1)
-    ranks = np.column_stack([_ranks(column[known]) for column in (first, second, *others)])
-    ranks -= ranks.mean(axis=0)
-    pair, held = ranks[:, :2], ranks[:, 2:]
+    table = np.column_stack([first, second, *others])[known]
+    table = (table - table.mean(axis=0)) / np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), np.inf)
+    pair, held = table[:, :2], table[:, 2:]
     rest = pair - held @ np.linalg.lstsq(held, pair)[0]
     if rest.std(axis=0).min() < 1e-6:
         return _Link(0, 1)
@@ -96,7 +99,12 @@ def _link(first: Array, second: Array, others: Sequence[Array]) -> _Link:
     return _Link(r, 2 * float(stdtr(freedom, -abs(r) * np.sqrt(freedom / max(1 - r**2, 1e-12)))))
 
 
-def _ranks(values: Array) -> Array:
-    """Ties share the mean of their ranks."""
-    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray(np.cumsum(counts) - counts / 2)[which]
+def _tamed(readings: Array) -> Array:
+    """The extremes pulled in, so that a wild reading or two cannot make a link.
+
+    Ranks would do that too, but would drown the few runs at a bad value, which a tuner seldom repeats.
+    """
+    ordered = np.sort(readings[np.isfinite(readings)])
+    if len(ordered) < FEWEST_RUNS:
+        return readings
+    return np.asarray(np.clip(readings, ordered[WILD_READINGS], ordered[-1 - WILD_READINGS]))
