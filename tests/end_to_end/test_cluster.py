@@ -35,7 +35,7 @@ def act(action):
     if action == "fail-quietly":
         raise ValueError("no such customer")
     time.sleep(500 * (action == "hang"))
-    return bytes(500 * 2**20 * (action == "outgrow"))
+    return bytes(600 * 2**20 * (action == "outgrow"))
 """
 # A standalone master takes only JVM programs in cluster mode. This class of Spark's is one that runs Python.
 IN_CLUSTER = ["--deploy-mode", "cluster", "--class", "org.apache.spark.deploy.PythonRunner"]
@@ -49,8 +49,8 @@ class Site:
         self.conf.mkdir()
         (self.conf / "spark-defaults.conf").write_text(
             f"spark.master {cluster.url}\nspark.eventLog.enabled true\nspark.eventLog.dir {self.history}\n"
-            "spark.driver.memory 512m\nspark.executor.memory 450m\nspark.task.maxFailures 1\n"
-            "spark.ui.enabled false\n"
+            "spark.driver.memory 600m\nspark.executor.memory 600m\nspark.task.maxFailures 1\n"
+            "spark.cores.max 1\nspark.ui.enabled false\n"
         )
         self.env = cluster.spark.env | {"SPARK_CONF_DIR": str(self.conf), "PYSPARK_PYTHON": sys.executable}
 
@@ -80,17 +80,15 @@ def site(tmp_path_factory):
 
 
 def users_job(actions):
-    return {
-        "submit": ["--total-executor-cores", "1", "--py-files", "helper.py", "job.py", "{trial}", actions]
-    }
+    return {"submit": ["--py-files", "helper.py", "job.py", "{trial}", actions]}
 
 
 def test_a_builtin_workload_is_tuned_and_an_executor_too_large_is_refused(site, sparktune, tmp_path):
-    space = {"spark.executor.memory": {"choices": ["450m", "2g"]}}
+    space = {"spark.executor.memory": {"choices": ["600m", "2g"]}}
     study, out = site.study(tmp_path, {"builtin": "terasort", "scale": "tiny"}, space=space, budget=2)
     done = sparktune("tune", study, "--out", out, "--json")
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["config"] == {"spark.executor.memory": "450m"}
+    assert json.loads(done.stdout)["config"] == {"spark.executor.memory": "600m"}
     assert "may go above 1024m" in done.stderr
 
     baseline, too_large = trials(out)

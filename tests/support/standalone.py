@@ -15,7 +15,10 @@ from hibench.spark.installation import find_installation
 from tests.support.sshd import free_port
 
 # Halves the cost of starting a JVM, and slows long tasks: for tests, never for a measurement.
-QUICK_JVM = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:-UsePerfData"}
+QUICK_JVM = {
+    "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:-UsePerfData "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+}
 WORKERS = ("127.0.0.2", "127.0.0.3")
 
 

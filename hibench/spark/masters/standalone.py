@@ -14,6 +14,7 @@ from hibench.spark.masters.base import MIB, Master, Resources, Settings, in_clus
 
 _STARVED = "Initial job has not accepted any resources"
 _STARVED_EVERY_SECONDS = 15
+_GRANTED = "Granted executor ID"
 _PORT_FIX = "Give the port of its web page: target: {env: {SPARK_MASTER_WEBUI_PORT: PORT}}. That needs curl."
 
 
@@ -110,7 +111,7 @@ class Standalone(Master):
         starved = log.count(_STARVED) >= 2
         if starved or "Failed to connect to master" in log:
             self.check()
-        if not starved:
+        if not starved or _GRANTED in log:
             return None
         asked = _Size.asked(settings, "executor")
         if self._workers or any(size.holds(asked) for size in self._granted):
@@ -122,7 +123,7 @@ class Standalone(Master):
         self._granted.add(_Size.asked(settings, "executor"))
 
     def queue_seconds(self, log: str) -> float | None:
-        waited = seconds_between(log, "Connected to Spark cluster with app ID", "Granted executor ID")
+        waited = seconds_between(log, "Connected to Spark cluster with app ID", _GRANTED)
         return waited if waited is not None else log.count(_STARVED) * _STARVED_EVERY_SECONDS or None
 
     def _live_workers(self) -> list[tuple[str, _Size]] | None:

@@ -224,6 +224,10 @@ class TestStandalone:
         outcome = job.run(request(tmp_path))
         assert (outcome.status, outcome.queue_seconds) == ("ok", 30)
 
+    def test_an_executor_that_is_slow_to_start_is_waited_for(self, job, spark, tmp_path):
+        spark.define("spark-submit", f"echo 'Granted executor ID app/0'; {STARVED}; {STARVED}; sleep 2.5")
+        assert job.run(request(tmp_path)).status == "ok"
+
     def test_without_the_masters_page_the_limit_is_learnt(self, job, spark, tmp_path):
         assert job.run(request(tmp_path)).status == "ok"
         spark.define("spark-submit", f"{STARVED}; {STARVED}; sleep 50")
