@@ -66,9 +66,7 @@ def main() -> None:
     sys.path.insert(0, str(args.referee))
     referee = importlib.import_module("referee")
     whole: dict[str, pd.DataFrame] = {}
-    print(
-        f"{'part':<16}{'scenario':<10}{'loss %':>8}{'without':>9}{'change':>16}{'crashed %':>11}{'without':>9}"
-    )
+    print("part            scenario    loss %  without          change  crashed %  without")
     for name in args.parts or PARTS:
         part = PARTS[name]
         if part.scenario not in whole:

@@ -17,7 +17,7 @@ from agent.search.model.fit import Effort, fit, relative_scores
 from agent.search.model.posterior import Posterior
 from agent.search.options import Array
 from agent.search.problem import Problem
-from agent.search.runs import Runs, among
+from agent.search.runs import Runs, among, keys
 from agent.search.verdict import FEWEST_PAIRS, POWER, Noise, Recommendation, Standard
 
 FEWEST_RUNS, ALWAYS_FROM = 7, 12
@@ -26,6 +26,7 @@ LIKELY = 0.5
 WORTH_A_PAIR = 0.15
 """The rise in the chance of a claim for which two search runs are given up."""
 BORROWED_PER_RUN, MOST_BORROWED = 0.25, 6
+MOST_REPEATS = 10
 EFFORT = Effort(chains=8, sweeps=5, kept=2)
 
 
@@ -123,11 +124,13 @@ class Confirmer:
         return power(pairs - 1) < POWER and power(pairs) - power(FEWEST_PAIRS) >= WORTH_A_PAIR
 
     def _noise(self, runs: Runs) -> Noise:
-        """It counts for little in the test, since a model that was chosen to fit can understate it."""
+        """The model's estimate counts for little, since a model that was chosen to fit can understate it."""
+        repeats = _repeat_noise(self._problem.prior)
         if not runs.finished.any():
-            return Noise(0, 0)
+            return repeats
         freedom = np.clip(BORROWED_PER_RUN * (runs.finished.sum() - 8), 0, MOST_BORROWED)
-        return Noise(self._model(runs).noise, float(freedom))
+        modelled = Noise(self._model(runs).noise, float(freedom))
+        return Noise.pool([modelled, repeats]) if repeats.freedom else modelled
 
     def _model(self, runs: Runs) -> Posterior:
         if len(runs) not in self._models:
@@ -152,3 +155,14 @@ class Confirmer:
                 _Block(rows[0], len(rows), block[~old], block[old & ~block.failed], rows is groups[-1])
             )
         return blocks
+
+
+def _repeat_noise(prior: Runs) -> Noise:
+    """From runs of one configuration on one earlier night, and so on one input. The newest come first."""
+    dated = prior[prior.finished & (prior.values > 0) & ~np.isnan(prior.column("context", "age_days"))]
+    nights: dict[tuple[float, bytes], list[float]] = {}
+    for run, point, value in zip(dated.measurements, keys(dated.points).tolist(), dated.values, strict=True):
+        nights.setdefault((run.context["age_days"], point), []).append(value)
+    repeated = [np.log(values) for _, values in sorted(nights.items()) if len(values) > 1]
+    noise = Noise.within(repeated[:MOST_REPEATS])
+    return Noise(noise.spread, min(noise.freedom, MOST_REPEATS))

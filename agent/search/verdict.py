@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +47,18 @@ class Noise:
     spread: float
     freedom: float
 
+    @classmethod
+    def within(cls, groups: Iterable[Array]) -> Noise:
+        """The scatter of repeated runs about their own group's mean."""
+        return cls.pool(cls(float(group.std(ddof=1)), len(group) - 1) for group in groups if len(group) > 1)
+
+    @classmethod
+    def pool(cls, estimates: Iterable[Noise]) -> Noise:
+        parts = list(estimates)
+        freedom = sum(part.freedom for part in parts)
+        squares = sum(part.freedom * part.spread**2 for part in parts)
+        return cls(max(math.sqrt(squares / (freedom or 1)), LEAST_NOISE), freedom)
+
 
 @dataclass(frozen=True)
 class Standard:
@@ -69,7 +81,7 @@ class Standard:
         values = np.concatenate([candidate.values, baseline.values])
         new, old = np.split(relative_scores(values, candidate.sign), [len(candidate)])
         ratios = bool((values > 0).all())
-        noise = _pooled(new, old, borrowed if ratios else Noise(0, 0))
+        noise = Noise.pool([Noise.within([new, old]), borrowed if ratios else Noise(0, 0)])
         gain, error = float(new.mean() - old.mean()), noise.spread * math.sqrt(1 / len(new) + 1 / len(old))
         reach = stdtrit(noise.freedom, 0.95) * error
         assured = gain + stdtrit(noise.freedom, self.false_claims) * error
@@ -111,9 +123,3 @@ class Standard:
             if self.power(max(gain, mirrored), 0, Noise(noise.spread, 0), pairs) >= POWER:
                 return 2 * pairs + 1
         return None
-
-
-def _pooled(new: Array, old: Array, borrowed: Noise) -> Noise:
-    squares = len(new) * new.var() + len(old) * old.var() + borrowed.freedom * borrowed.spread**2
-    freedom = len(new) + len(old) - 2 + borrowed.freedom
-    return Noise(max(math.sqrt(squares / freedom), LEAST_NOISE), freedom)

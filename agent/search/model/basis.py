@@ -15,6 +15,7 @@ STEPS = 64
 OVERHANG = 16
 """Cells beyond each end of a range, for baselines and priors that lie outside it."""
 TREND, BEND, RIPPLE, KNEE = 1.0, 0.35, 0.15, 0.6
+"""How much of an effect each shape is expected to make."""
 KNEE_WIDTH = 0.1
 UNSET = 1.0
 

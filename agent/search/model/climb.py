@@ -11,9 +11,11 @@ from agent.search.problem import Problem
 from agent.search.runs import Runs, among
 
 Score = Callable[[Array], Array]
-BROOD, PARENTS, GENERATIONS = 70, 4, 2
+BROOD, PARENTS = 70, 4
+GENERATIONS, FINAL_GENERATIONS = 2, 7
 LEVELS = 33
 ENDS, OPENING_ENDS = 0.4, 0.8
+"""The share of values put at an end of their range: when refining, and when probing for effects."""
 SHORTLIST = 1000
 IDLE = 0.3
 
@@ -39,7 +41,7 @@ class Climber:
             return np.where(among(points, runs.points), -np.inf, score(points))
 
         starts = self._within_space(runs.points[~runs.failed], rng)
-        best = self._climb(fresh_score, starts, relevance, rng)
+        best = self._climb(fresh_score, starts, relevance, rng, GENERATIONS)
         if self.problem.candidates is None and not among(best[None], runs.points)[0]:
             return best
         return self._choose(score, self.problem.pool(runs), best, relevance)
@@ -48,7 +50,7 @@ class Climber:
         """Run or not. It may keep a baseline's value that lies outside the space."""
         ran = runs.points[runs.finished]
         starts = np.where(self.problem.changes(ran), self._within_space(ran, rng), ran)
-        best = self._climb(score, starts, relevance, rng, generations=7)
+        best = self._climb(score, starts, relevance, rng, FINAL_GENERATIONS)
         if self.problem.candidates is None:
             return best
         unrun = self._choose(score, self.problem.candidates.points, best, relevance)
@@ -56,7 +58,7 @@ class Climber:
         return np.asarray(finalists[np.argmax(score(finalists))])
 
     def _climb(
-        self, score: Score, starts: Array, relevance: Array, rng: np.random.Generator, generations: int = 0
+        self, score: Score, starts: Array, relevance: Array, rng: np.random.Generator, generations: int
     ) -> Array:
         """Mutate the best few points, mostly in the options that matter."""
         weights = relevance + 0.05
@@ -65,7 +67,7 @@ class Climber:
         shuffled = np.where(relevance > IDLE, starts, self._draw(len(starts), OPENING_ENDS, rng))
         points = np.vstack([shuffled, starts, self._draw(BROOD, OPENING_ENDS, rng)])
         scores = score(points)
-        for _ in range(generations or GENERATIONS):
+        for _ in range(generations):
             top = np.argsort(-scores, kind="stable")[:PARENTS]
             first, second = points[rng.choice(top, (2, BROOD))]
             brood = np.where(rng.random(first.shape) < 0.2, second, first)

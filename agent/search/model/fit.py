@@ -24,7 +24,8 @@ METRIC_WEIGHT = 0.8
 MOVED = (0.01, 0.6)
 """Bounds on what the metrics can tell: an option may move one in vain, or matter without moving any."""
 METRIC_EFFECTS = 2
-EARLIER_ODDS = 1.0
+EARLIER_ODDS, SCREENED_ODDS = 1.0, 8.0
+"""Log odds for an option that clearly matters in a prior, or in more runs than can be sampled on."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Effort:
     chains: int
     sweeps: int
     kept: int
+    """The last so many sweeps give the draws."""
 
 
 QUICK = Effort(chains=8, sweeps=4, kept=2)
@@ -66,7 +68,7 @@ def fit(
         option_odds += EARLIER_ODDS * earlier.chances**2
     if len(runs) > MOST_SAMPLED:
         chances = screen(basis, cells, scores[:, None], effects=min(len(basis), 12))[0]
-        option_odds += 8 * chances**4
+        option_odds += SCREENED_ODDS * chances**4
     ages = np.nan_to_num(runs.column("context", "age_days"))
     evidence = Evidence(
         cells=cells,

@@ -17,6 +17,7 @@ from agent.search.problem import Problem
 from agent.search.runs import Runs, among
 
 FOCUS = 0.6
+"""The Box-Cox exponent: 0 would keep logarithms, and 1 would give plain rates."""
 SAFE_ENOUGH = 0.9
 
 
@@ -50,24 +51,19 @@ class Outlook:
         expected = spread * (lead * ndtr(lead) + np.exp(-(lead**2) / 2) / np.sqrt(2 * np.pi))
         return np.asarray(np.maximum(expected, 0).mean(axis=0) * self.compliance(points))
 
-    def safety(self, points: Array) -> Array:
-        """The chance of not crashing."""
-        return self.hazard.safety(points)
-
     def compliance(self, points: Array) -> Array:
         """The chance that a run keeps every limit."""
         chance = np.ones(len(points))
         for model, bound in self._limits:
             predicted = model.predict(points)
-            chance *= ndtr((predicted.means - bound) / np.sqrt(predicted.variances + model.noise**2)).mean(
-                axis=0
-            )
+            spread = np.sqrt(predicted.variances + model.noise**2)
+            chance *= ndtr((predicted.means - bound) / spread).mean(axis=0)
         return chance
 
     def penalty(self, points: Array) -> Array:
-        """What a point's risks cost as a recommendation, in the units of a score."""
+        """What a point's risks cost as a recommendation, as a score. A likely breach outweighs any gain."""
         runs = self.runs
-        crash = np.where(among(points, runs.points[runs.finished]), 0, 1 - self.safety(points))
+        crash = np.where(among(points, runs.points[runs.finished]), 0, 1 - self.hazard.safety(points))
         breach = np.maximum(SAFE_ENOUGH - self.compliance(points), 0)
         return np.asarray(crash + 10 * breach + 100 * among(points, runs.points[runs.failed]))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.search.model.basis import Basis
 from agent.search.model.climb import Climber
-from agent.search.model.fit import Effort, fit
+from agent.search.model.fit import MOST_SAMPLED, Effort, fit
 from agent.search.model.hazard import Hazard
 from agent.search.model.outlook import Outlook, focused_scores
 from agent.search.model.posterior import Posterior
@@ -20,8 +20,10 @@ from agent.search.strategies.base import Strategy
 
 OPENING = 6
 CAUTION = 0.5
+"""The standard deviations taken off a point's expected score when choosing the candidate."""
 BACKGROUND = 0.015
 SAFETY_POWER = 3.0
+"""A crash wastes a run and may disturb the cluster, so it weighs more than its chance alone."""
 CHAINS = 8
 RESTART, MOST_RESUMED = 6, 40
 FRESH_SWEEPS = 3
@@ -37,27 +39,23 @@ class GilPlusPlus(Strategy):
         self._fitted: dict[int, Posterior] = {}
 
     def propose(self, runs: Runs, rng: np.random.Generator) -> Array:
-        measured, hazard, earlier = runs[~runs.failed], self._hazard(runs), self._earlier
-        if earlier is not None and len(measured) < 2:
-            return self._climber.next_run(
-                lambda points: earlier.mean(points) + np.log(hazard.safety(points)),
-                runs,
-                earlier.chances,
-                rng,
-            )
-        if len(measured) < self._opening:
-            return self._spread_out(runs, hazard, rng)
-        outlook = Outlook(self.problem, self._basis, runs, earlier, self._fit(measured), hazard, rng)
+        if (~runs.failed).sum() < self._opening:
+            if self._earlier is None:
+                return self._spread_out(runs, rng)
+            return self._follow(self._earlier, runs, rng)
+        outlook = self.outlook(runs, rng)
 
         def promise(points: Array) -> Array:
-            return np.log(outlook.improvement(points) + 1e-300) + SAFETY_POWER * np.log(hazard.safety(points))
+            safety = outlook.hazard.safety(points)
+            return np.log(outlook.improvement(points) + 1e-300) + SAFETY_POWER * np.log(safety)
 
         return self._climber.next_run(promise, runs, outlook.relevance, rng)
 
     def pick(self, runs: Runs, rng: np.random.Generator) -> Array:
         measured, earlier = runs[~runs.failed], self._earlier
         model = fit(self._basis, measured, focused_scores(measured), rng, PICK_EFFORT, earlier)
-        model = model.with_background(BACKGROUND)
+        if len(measured) <= MOST_SAMPLED:
+            model = model.with_background(BACKGROUND)
         outlook = Outlook(self.problem, self._basis, runs, earlier, model, self._hazard(runs), rng)
 
         def worth(points: Array) -> Array:
@@ -68,6 +66,11 @@ class GilPlusPlus(Strategy):
         if runs.crashed(best):
             return self.best_run(runs)
         return smallest_change(self.problem, outlook, best)
+
+    def outlook(self, runs: Runs, rng: np.random.Generator) -> Outlook:
+        """What a proposal rests on. Some run must have a value."""
+        performance = self._fit(runs[~runs.failed])
+        return Outlook(self.problem, self._basis, runs, self._earlier, performance, self._hazard(runs), rng)
 
     def _fit(self, measured: Runs) -> Posterior:
         """Chains go on from the last fit, and restart now and then so that resuming has little to redo."""
@@ -80,9 +83,18 @@ class GilPlusPlus(Strategy):
             self._fitted = {count: fit(self._basis, measured, scores, rng, effort, self._earlier, start)}
         return self._fitted[count]
 
-    def _spread_out(self, runs: Runs, hazard: Hazard, rng: np.random.Generator) -> Array:
-        """The opening: a point that is safe and unlike the runs so far."""
-        basis, points = self._basis, self._climber.openings(runs, rng)
+    def _follow(self, earlier: Posterior, runs: Runs, rng: np.random.Generator) -> Array:
+        """The opening with a prior: the point that it likes best."""
+        hazard = self._hazard(runs)
+
+        def promise(points: Array) -> Array:
+            return earlier.mean(points) + np.log(hazard.safety(points))
+
+        return self._climber.next_run(promise, runs, earlier.chances, rng)
+
+    def _spread_out(self, runs: Runs, rng: np.random.Generator) -> Array:
+        """The opening without one: a point that is safe and unlike the runs so far."""
+        basis, hazard, points = self._basis, self._hazard(runs), self._climber.openings(runs, rng)
         cells, ran = basis.cells(points), basis.cells(runs.points[~runs.failed])
         likeness = np.mean([basis.kernel(option, cells, ran) for option in range(len(basis))], axis=0)
         chosen: Array = points[np.argmax(np.log(hazard.safety(points)) - (likeness**2).sum(axis=1))]

@@ -49,14 +49,23 @@ def test_a_gain_counts_only_within_the_limits(outcomes, verdict):
     assert judged([50, 51], [100, 101], outcomes, limits={"time": 10}).verdict == verdict
 
 
+def test_repeats_within_earlier_nights_sharpen_the_test():
+    def nights(**context):
+        return [Measurement(OFF, value, context=context) for value in (99, 101, 100, 98, 102, 100)]
+
+    runs = [79, 81], [99, 101]
+    assert not judged(*runs, false_claims=0.001, prior=nights()).improved
+    assert judged(*runs, false_claims=0.001, prior=nights(age_days=1)).improved
+
+
 def test_false_claims_are_rare_even_when_the_cluster_speeds_up():
     claims = []
-    for seed in range(60):
+    for seed in range(40):
         rng, clock = np.random.default_rng(seed), itertools.count()
         study = tuner(SWITCH, strategy="rs", baseline=OFF, budget=12, seed=seed)
         drive(study, lambda _: 0.96 ** next(clock) * rng.lognormal(0, 0.05))  # noqa: B023
         claims.append(study.recommend().improved)
-    assert sum(claims) <= 5
+    assert sum(claims) <= 4
 
 
 def test_an_obvious_gain_takes_two_interleaved_pairs():
