@@ -13,9 +13,6 @@ from functools import partial
 import numpy as np
 
 from agent.search import Tuner
-from agent.search.model.basis import Basis
-from agent.search.model.fit import QUICK
-from agent.search.model.outlook import Outlook
 from agent.search.options import Array
 from agent.search.problem import Problem
 from agent.search.ridge import Ridge
@@ -119,12 +116,12 @@ def bo(experiment: Experiment, start: Indices) -> int:
 
 def gil_plus_plus(experiment: Experiment, start: Indices) -> int:
     """Its pick may be a row that has run, as in a live study."""
-    problem, basis = experiment.problem, Basis(experiment.problem.space)
+    problem, strategy = experiment.problem, GilPlusPlus(experiment.problem)
     experiment.run(start[:PAPER_K])
     while experiment.runs_left:
-        outlook = Outlook(problem, basis, experiment.known, None, QUICK, problem.rng(experiment.runs_left))
+        outlook = strategy.outlook(experiment.known, problem.rng(experiment.runs_left))
         experiment.run_round(outlook.improvement(experiment.pool))
-    return experiment.row_of(GilPlusPlus(problem).pick(experiment.known, problem.rng()))
+    return experiment.row_of(strategy.pick(experiment.known, problem.rng()))
 
 
 def tuner(experiment: Experiment, start: Indices) -> int:
