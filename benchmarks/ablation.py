@@ -76,7 +76,7 @@ def main() -> None:
         change = off["loss %"] - on["loss %"]
         print(
             f"{name:<16}{part.scenario:<10}{on['loss %'].mean():8.2f}{off['loss %'].mean():9.2f}"
-            f"{change.mean():+9.2f} ± {change.sem():.2f}"
+            f"{change.mean():+9.2f} ± {change.std() / len(change) ** 0.5:.2f}"
             f"{on['crashed runs %'].mean():11.1f}{off['crashed runs %'].mean():9.1f}",
             flush=True,
         )

@@ -117,7 +117,8 @@ def explain(
         return Explanation()
     scores = relative_scores(runs.values, runs.sign)
     posterior = fit(Basis(space), runs, scores, np.random.default_rng(seed % 2**64), EFFORT)
-    reference = space.canonical(runs.measurements[np.argmax(scores)].config if baseline is None else baseline)
+    best = runs.measurements[int(np.argmax(scores))].config
+    reference = space.canonical(best if baseline is None else baseline)
     model, point = _Model(space, runs, posterior), space.encode([reference])[0]
     effects = [model.effect(index, point) for index in range(len(space))]
     effects.sort(key=lambda effect: (-round(effect.chance, 2), -np.ptp(effect.curve)))

@@ -67,7 +67,9 @@ def coefficients(space: Space, measurements: Iterable[Measurement], direction: D
             found[name] = max(float(weight), found.get(name, 0.0), key=abs)
         return found
 
-    by_metric = Ridge.fit(np.column_stack([*metrics.values()]), runs.scores).coefficients if metrics else []
+    by_metric = np.empty(0)
+    if metrics:
+        by_metric = Ridge.fit(np.column_stack([*metrics.values()]), runs.scores).coefficients
     return Coefficients(
         dict(zip(metrics, map(float, by_metric), strict=True)),
         by_option(runs.scores),

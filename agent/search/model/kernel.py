@@ -82,7 +82,7 @@ def effects(basis: Basis, draws: Draws, a: Indices, b: Indices) -> Array:
     product = np.empty((len(draws.mixing), len(a), len(b)))
     product[:] = 1 / draws.mixing[:, None, None]
     weights = draws.scales * draws.mixing[:, None]
-    for option in np.flatnonzero(weights.any(axis=0)):
+    for option in np.flatnonzero(weights.any(axis=0)).tolist():
         (active,) = weights[:, option].nonzero()
         factors = np.multiply.outer(weights[active, option], basis.kernel(option, a, b))
         factors += 1

@@ -78,7 +78,7 @@ class Posterior:
 
     def mean(self, points: Array) -> Array:
         means = [self._means(*self._locate(batch)[1:]).mean(axis=0) for batch in self._batches(points)]
-        return self._centre + self._unit * np.concatenate(means)
+        return np.asarray(self._centre + self._unit * np.concatenate(means))
 
     def predict(self, points: Array) -> Normals:
         """Expected scores, free of noise."""

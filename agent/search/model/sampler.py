@@ -70,7 +70,7 @@ class Chains:
             mixing=self._between(MIXINGS),
             noise=np.full(self.count, np.clip(beliefs.noise, 0.02, 0.5)),
             nuisance_scales=self._between(NUISANCE_SCALES, self.evidence.nuisances.shape[1]),
-            trust=1.0 * (self.rng.random(self.count) < TRUST),
+            trust=(self.rng.random(self.count) < TRUST).astype(np.float64),
             forgetting=self._between(FORGETTING),
             inflation=np.ones((self.count, len(self.evidence))),
             scores=np.tile(self.evidence.scores, (self.count, 1)),
@@ -93,6 +93,11 @@ class Chains:
         self._replace_stragglers()
         return self.draws
 
+    def _restart_likelihood(self) -> None:
+        self._rest: Array = remainder(self.draws, self.evidence)
+        target = unexplained(self.draws, self.evidence)
+        self._current: Array = self._likelihood(self._shared, self._rest, target)
+
     def _replace_stragglers(self) -> None:
         """Short chains cannot be left to find their own way out of a poor explanation."""
         active, options = self.draws.scales > 0, len(self.basis)
@@ -104,10 +109,6 @@ class Chains:
             rows = np.where(sound, np.arange(self.count), self.rng.choice(np.flatnonzero(sound), self.count))
             self.draws, self._current = self.draws[rows], self._current[rows]
             self._shared, self._rest = self._shared[rows], self._rest[rows]
-
-    def _restart_likelihood(self) -> None:
-        self._rest = remainder(self.draws, self.evidence)
-        self._current = self._likelihood(self._shared, self._rest, unexplained(self.draws, self.evidence))
 
     def _update_options(self) -> None:
         """One option's factor is divided out of the product and another multiplied in."""
@@ -180,7 +181,7 @@ class Chains:
         return likelihood
 
     def _accept(self, likelihood: Array, odds: Array | float) -> Mask:
-        accepted = likelihood + odds + self.rng.standard_exponential(self.count) > self._current
+        accepted: Mask = likelihood + odds + self.rng.standard_exponential(self.count) > self._current
         self._current = np.where(accepted, likelihood, self._current)
         return accepted
 

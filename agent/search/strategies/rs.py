@@ -14,7 +14,7 @@ FEWEST_TO_FIT = 5
 
 class Rs(Strategy):
     def propose(self, runs: Runs, rng: np.random.Generator) -> Array:
-        return rng.choice(self.problem.pool(runs))
+        return np.asarray(rng.choice(self.problem.pool(runs)))
 
     def pick(self, runs: Runs, rng: np.random.Generator) -> Array:
         known = self.training(runs)
