@@ -22,7 +22,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(4_000, 5, 2**12),
-    "small": Size(2_000_000, 20, 2**16),
+    "small": Size(800_000, 20, 2**16),
     "large": Size(20_000_000, 50, 2**17),
     "huge": Size(200_000_000, 50, 2**17),
 }

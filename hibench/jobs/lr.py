@@ -17,7 +17,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(5_000, 16, iterations=3),
-    "small": Size(1_500_000, 128, iterations=10),
+    "small": Size(1_000_000, 64, iterations=10),
     "large": Size(10_000_000, 256, iterations=10),
     "huge": Size(50_000_000, 512, iterations=10),
 }

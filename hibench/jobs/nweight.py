@@ -27,7 +27,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(2_000, degree=4, hops=2, keep=5),
-    "small": Size(200_000, degree=8, hops=3, keep=10),
+    "small": Size(100_000, degree=8, hops=3, keep=10),
     "large": Size(2_000_000, degree=10, hops=3, keep=20),
     "huge": Size(20_000_000, degree=10, hops=3, keep=30),
 }

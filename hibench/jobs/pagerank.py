@@ -22,7 +22,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(5_000, iterations=2),
-    "small": Size(1_500_000, iterations=5),
+    "small": Size(800_000, iterations=5),
     "large": Size(20_000_000, iterations=6),
     "huge": Size(200_000_000, iterations=6),
 }

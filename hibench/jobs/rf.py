@@ -20,7 +20,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(5_000, 16, trees=8, depth=3),
-    "small": Size(600_000, 64, trees=30, depth=8),
+    "small": Size(300_000, 64, trees=30, depth=8),
     "large": Size(10_000_000, 64, trees=50, depth=10),
     "huge": Size(100_000_000, 64, trees=100, depth=10),
 }

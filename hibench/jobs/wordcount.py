@@ -22,7 +22,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(20_000, 5_000),
-    "small": Size(10_000_000, 1_000_000),
+    "small": Size(5_000_000, 1_000_000),
     "large": Size(100_000_000, 10_000_000),
     "huge": Size(1_000_000_000, 50_000_000),
 }
