@@ -11,7 +11,6 @@ from agent.cli.options import Json
 from agent.cli.printing import print_json
 from agent.errors import InputError
 
-MOST_BYTES = 1024**2
 FIX = "Give the best.conf of a study, or the current.conf of a nightly folder."
 
 
@@ -27,19 +26,10 @@ def flags(
     Example:
       eval "spark-submit $(sparktune flags tuning/best.conf) job.py"
     """
-    import charset_normalizer
-
+    from agent.text import read_text
     from hibench.spark.properties import parse_properties
 
-    try:
-        if file.stat().st_size > MOST_BYTES:
-            raise InputError(f"{file} is larger than 1 MiB, the limit for a settings file. {FIX}")
-        text = charset_normalizer.from_path(file).best()
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}. {FIX}") from None
-    if text is None:
-        raise InputError(f"{file} is not text. {FIX}")
-    settings = parse_properties(str(text))
+    settings = parse_properties(read_text(file, FIX))
     for name in settings:
         if not re.fullmatch(r"\w[\w.$/-]*", name):
             raise InputError(

@@ -37,7 +37,10 @@ def check(file: StudyFile, date: str) -> CheckResult:
             for finding in connection.collector.probe():
                 facts[f"counters on {finding.machine}"] = ", ".join(finding.counters) or "none"
                 problems += [Problem(finding.what, finding.fix, fatal=False)] if finding.what else []
-            if size := Hooks(file, connection.workload.target, date).input_bytes(number=1):
+            hooks = Hooks(file, connection.workload.target, date)
+            if file.workload.input_size:
+                hooks.before(number=1)  # It may fetch the ticket that reading the input needs.
+            if size := hooks.input_bytes(number=1):
                 facts["input"] = f"{size} bytes"
     except BrokenTargetError as error:
         problems.append(Problem(str(error), "Mend that, and check again."))

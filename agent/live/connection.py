@@ -81,7 +81,8 @@ def _reporting(secrets: frozenset[str]) -> Iterator[None]:
 def _written_secrets(file: StudyFile) -> frozenset[str]:
     workload = file.workload
     lines = (workload.command, workload.before, workload.after, workload.verify, workload.input_size)
-    return find_secrets(file.fixed | file.target.env, (*(workload.submit or ()), *filter(None, lines)))
+    shell_lines = {f"line {number}": line for number, line in enumerate(lines) if line}
+    return find_secrets(file.fixed | file.target.env | shell_lines, workload.submit or ())
 
 
 def _host(file: StudyFile) -> hosts.Host:
@@ -98,7 +99,7 @@ def _workload(file: StudyFile, target: workloads.Target) -> workloads.Workload:
     section = file.workload
     try:
         if section.submit:
-            return workloads.SubmitWorkload(target, section.submit, file.folder)
+            return workloads.SubmitWorkload(target, section.submit, file.job_folder)
         if section.builtin:
             return workloads.BuiltinWorkload(target, section.builtin, section.scale or DEFAULT_SCALE)
         if section.hibench:

@@ -33,7 +33,7 @@ def _with_decimal_point(text: Any) -> Any:
 def _seconds(text: Any) -> float:
     text = _with_decimal_point(str(text).lower())
     amounts = [DURATION.amount(part) for part in _DURATION_PART.findall(text)]
-    if _DURATION_PART.sub("", text).strip() or not amounts or not all(amounts):
+    if _DURATION_PART.sub("", text).strip() or None in amounts or not any(amounts):
         raise ValueError(f"{text} is not a length of time. Write it with a unit, like 90s, 30m or 1h30m.")
     return sum(amount or 0 for amount in amounts) / DURATION.factors["s"]
 
@@ -71,7 +71,11 @@ def _listed(value: Any) -> Any:
 def _typed(text: Any) -> Any:
     """Numbers and booleans in a space, which takes them as Python does."""
     if isinstance(text, list):
-        return [_typed(item) for item in text]
+        # A choice such as 3.10 or 007 must reach the job as it was written.
+        return [
+            item if _NUMBER.fullmatch(str(item)) and str(_typed(item)) != item else _typed(item)
+            for item in text
+        ]
     if not isinstance(text, str) or isinstance(text, Quoted):
         return text
     if text.lower() in ("true", "false"):

@@ -49,6 +49,7 @@ class Hooks:
         if printed.failure:
             raise BrokenTargetError(printed.failure)
         sizes = [line.split()[:2] for line in printed.stdout.splitlines() if line.strip()[:1].isdigit()]
+        sizes = [words for words in sizes if words[1:] != ["total"]] or sizes
         in_bytes = all(size.isdigit() and rest not in (["K"], ["M"], ["G"], ["T"]) for size, *rest in sizes)
         if not sizes or not in_bytes:
             problem = "must print a number of bytes first on each line, as `du -sb` does. Leave out -h."

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from agent.live.spark_options import BROADCAST, CACHED_PLAN, HEAPS, KRYO, MIB, PARALLEL_GC, PARTITIONS
+from agent.live.spark_options import BROADCAST, CACHED_PLAN, KRYO, MIB, PARALLEL_GC, PARTITIONS
 from agent.search import Space
 from agent.search.measurement import Config, Value
 from agent.search.options import Choice
@@ -31,6 +31,8 @@ class Reading:
 
     space: Space
     run: Trial
+    heap: str
+    """The option that sizes the JVMs in which tasks run."""
 
     def __getitem__(self, name: str) -> float:
         return self.run.totals.get(name, self.run.metrics.get(name, 0.0))
@@ -41,14 +43,12 @@ class Reading:
             return 0.0
         return option.unit.amount(self.run.config.get(name)) or 0.0
 
-    @property
-    def heap(self) -> str:
-        return HEAPS[1] if HEAPS[1] in self.space else HEAPS[0]
 
-
-def openings(space: Space, baseline: Trial, objective: str) -> list[Config]:
+def openings(space: Space, baseline: Trial, objective: str, master: str) -> list[Config]:
     """All the advice together, as a person would tune by hand, and then each piece alone."""
-    reading = Reading(space, baseline)
+    reading = Reading(
+        space, baseline, "spark.driver.memory" if master.startswith("local") else "spark.executor.memory"
+    )
     rules = (_over_provisioned, *_RULES) if objective == "cost" else _RULES
     pieces = [fitted for rule in rules for advice in rule(reading) if (fitted := _fit(space, advice))]
     # Where two pieces disagree, the earlier and weightier one has its way.

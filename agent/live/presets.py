@@ -27,6 +27,8 @@ class Site:
     resources: Resources | None = None
     version: tuple[int, ...] = (4, 0)
     java_version: int | None = None
+    java_environment: str = ""
+    """JVM options that come from environment variables."""
     uses_sql: bool = True
 
     def number(self, name: str, otherwise: int) -> int:
@@ -67,7 +69,8 @@ def auto(site: Site) -> Specs:
     specs["spark.serializer"] = _choice("org.apache.spark.serializer.JavaSerializer", KRYO)
     specs["spark.io.compression.codec"] = _choice("lz4", "zstd", "snappy")
     if site.resources is None:
-        return specs
+        # A command's own settings cannot be seen, so its baseline must leave them alone.
+        return {name: spec | {"default": None} for name, spec in specs.items()}
     specs["spark.memory.fraction"] = _range(0.4, 0.8, 0.6, step=0.05)
     if site.resources.kind == "local":
         # One JVM does everything, so the executor options are idle, and the master fixes the cores.
@@ -147,7 +150,8 @@ def _gc(site: Site, process: str) -> Specs:
     if site.version >= (3,):
         keys.append(f"spark.{process}.defaultJavaOptions")
     free = [key for key in keys if key not in site.settings]
-    if not free or any(re.search(r"\+Use\w+GC\b", site.settings.get(key, "")) for key in keys):
+    in_force = [site.java_environment, *(site.settings.get(key, "") for key in keys)]
+    if not free or re.search(r"\+Use\w+GC\b", " ".join(in_force)):
         return {}
     spec = _choice("-XX:+UseG1GC", PARALLEL_GC)
     # An executor's JVM chooses by the size of its container, so only a local one is known to use G1.

@@ -42,7 +42,10 @@ class LiveRunner(Runner):
 
     def tuner(self, study: Study) -> Tuner:
         baseline = study.baseline_run
-        advice = openings(study.space, baseline, study.header.objective.name) if baseline else []
+        # The other strategies are there to be compared, so they run as published.
+        if baseline is None or study.header.strategy != "gil++":
+            return study.tuner()
+        advice = openings(study.space, baseline, study.header.objective.name, self._connection.master)
         known = [measurement.config for measurement in study.header.prior]
         return study.tuner([config for config in advice if config not in known])
 
@@ -105,12 +108,13 @@ class LiveRunner(Runner):
         log, unreadable = _read_log(outcome)
         warnings = [*outcome.warnings, *usage.warnings, *unreadable]
         metrics, totals = dict(usage.metrics), dict(usage.totals)
+        if not self._connection.runs_here and not self._file.workload.command:
+            # A cluster's machines work for others too, so there only Spark's own CPU count is the job's.
+            totals.pop("cpu_seconds", None)
         if log:
             metrics |= log.metrics
-            # Only this machine's process tree is ours alone; on a cluster, Spark's own CPU count is.
-            from_log = spark_log.totals_of(log)
-            totals = from_log | totals if self._connection.runs_here else totals | from_log
-            warnings += spark_log.overridden(log, as_settings(launch.config))
+            totals = spark_log.totals_of(log) | totals
+            warnings += spark_log.idle_options(log, as_settings(launch.config))
             if outcome.status == "ok" and (reason := spark_log.hidden_failure(log, study.baseline_run)):
                 outcome = replace(outcome, status="failed", reason=reason)
 

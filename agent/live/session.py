@@ -23,7 +23,8 @@ from agent.report import write_report
 from agent.study import Result, Study, Watcher, find_study, open_journal, run_study, write_outputs
 from agent.study.folder import owning
 from agent.study.records import Description, Header
-from agent.study.redact import redact_arguments, redact_settings
+from agent.study.redact import redact, redact_arguments, redact_settings
+from hibench.spark.arguments import with_settings
 
 
 def tune(file: StudyFile, folder: Path, watch: Watcher) -> Result:
@@ -87,21 +88,34 @@ def run_live(found: Survey, header: Header, folder: Path, watch: Watcher, deadli
 def _describe(found: Survey) -> Description:
     connection, file = found.connection, found.connection.file
     workload = file.workload
-    command = tuple(map(connection.redact, redact_arguments(workload.submit or ())))
+    # The line shown to the user is the one that runs, so it names the master that the study file chose.
+    chosen = {"spark.master": file.target.master} if file.target.master else {}
+    command = (
+        redact_arguments(with_settings(workload.submit, chosen), connection.secrets)
+        if workload.submit
+        else ()
+    )
     if workload.builtin:
         name = f"{workload.builtin} ({workload.scale or DEFAULT_SCALE})"
     elif workload.hibench:
         name = f"HiBench {workload.hibench}" + (f" ({workload.scale})" if workload.scale else "")
     else:
-        name = connection.redact(workload.command or shlex.join(command))
-    # The line shown to the user must name the master that the study file chose for it.
-    chosen_master = ("--master", file.target.master) if command and file.target.master else ()
+        name = shlex.join(redact_arguments(workload.submit or (), connection.secrets))
+        name = name or connection.redact(workload.command or "")
     return Description(
         workload=name,
-        command=(*chosen_master, *command) if "--master" not in command else command,
+        command=command,
         master=connection.redact(connection.master),
         spark_version=found.facts.get("spark", ""),
         preset=file.space if isinstance(file.space, str) else "",
         hosts=(found.facts["host"], *file.target.workers),
         fixed=redact_settings(file.fixed),
+        yardsticks=_yardsticks(file),
     )
+
+
+def _yardsticks(file: StudyFile) -> dict[str, str]:
+    yardsticks = {"verify": redact(file.workload.verify or "")}
+    if file.objective == "cost":
+        yardsticks["prices"] = str(file.prices)
+    return {name: text for name, text in yardsticks.items() if text}

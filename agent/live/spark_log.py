@@ -35,8 +35,14 @@ def hidden_failure(log: EventLog, baseline: Trial | None) -> str:
     return ""
 
 
-def overridden(log: EventLog, settings: Mapping[str, str]) -> Iterator[str]:
-    """A warning for each tuned option that the job set for itself."""
+def idle_options(log: EventLog, settings: Mapping[str, str]) -> Iterator[str]:
+    """Warnings about tuned options that the job has no use for, or sets for itself."""
+    is_sound = log.ended and log.sums.tasks and not log.last_job_failed
+    if is_sound and not log.signs.uses_sql and any(name.startswith("spark.sql.") for name in settings):
+        yield (
+            "The job uses no DataFrames or SQL, so the spark.sql options do nothing for it. "
+            "List options under space instead, starting with spark.default.parallelism."
+        )
     for name, value in settings.items():
         in_force = log.modified_configs.get(name, log.properties.get(name, value))
         # Spark puts JVM options of its own in front of the ones it is given.

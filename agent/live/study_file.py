@@ -145,6 +145,7 @@ class StudyFile(Section):
 
     _source: Source = PrivateAttr()
     _folder: Path = PrivateAttr()
+    _job_folder: Path = PrivateAttr()
 
     @property
     def source(self) -> Source:
@@ -154,6 +155,11 @@ class StudyFile(Section):
     def folder(self) -> Path:
         """What relative paths on this side start from."""
         return self._folder
+
+    @property
+    def job_folder(self) -> Path:
+        """The same for the spark-submit line, which may have been typed in another folder."""
+        return self._job_folder
 
     @field_validator("space", mode="before")
     @classmethod
@@ -194,6 +200,7 @@ def load_study_file(path: Path | None, flags: Mapping[str, Any] | None = None) -
         place = tuple(part for part in detail["loc"] if "[" not in str(part)) + ((key,) if key else ())
         raise source.error(place, _in_words(detail)) from None
     study._source, study._folder = source, folder
+    study._job_folder = Path.cwd() if "submit" in (flags or {}).get("workload", ()) else folder
     return study
 
 
@@ -204,7 +211,7 @@ def _under(tree: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
         section = tree.get(key)
         if isinstance(value, Mapping) and isinstance(section, Mapping):
             # A flag that names a workload replaces the file's, but keeps its guards.
-            replaced = (*WORKLOAD_KINDS, "home") if set(value) & set(WORKLOAD_KINDS) else ()
+            replaced = (*WORKLOAD_KINDS, "home", "scale") if set(value) & set(WORKLOAD_KINDS) else ()
             value = _under({k: v for k, v in section.items() if k.lower() not in replaced}, value)
         merged[key] = value
     return merged

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,7 @@ REPEATS = (
     "Tuning runs this job many times, and cannot undo what it writes.",
     "Send its output to a scratch path such as /scratch/tune/{trial}, then set workload.repeatable: true.",
 )
+JAVA_VARIABLES = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
 LAYOUT_OPTIONS = ("shuffle.partitions", "maxPartitionBytes", "default.parallelism")
 
 
@@ -39,11 +41,13 @@ class Survey:
         if not isinstance(workload, SparkWorkload):
             return presets.Site(settings)
         spark, suite_name = workload.installation(), self.connection.file.workload.hibench
+        environment = {**(os.environ if workload.target.host.is_local else {}), **workload.target.env}
         return presets.Site(
             settings,
             workload.resources(),
             spark.version or presets.Site.version,
             spark.java_version,
+            java_environment=" ".join(environment.get(name, "") for name in JAVA_VARIABLES),
             uses_sql=not suite_name or suite_name.startswith("sql/"),
         )
 
@@ -114,7 +118,7 @@ class Survey:
         file = self.connection.file
         if file.space == "paper":
             yield Problem(presets.PAPER_CAVEAT, "The auto preset has none of these.", fatal=False)
-        if file.workload.submit and not file.workload.repeatable:
+        if file.workload.is_users_own and not file.workload.repeatable:
             yield Problem(*REPEATS, fatal=False)
         moves_rows = any(name.endswith(LAYOUT_OPTIONS) for name in self.space.names)
         if file.workload.submit and moves_rows and not file.workload.verify:
@@ -144,6 +148,10 @@ def vet(file: StudyFile) -> None:
     """Refuse what is wrong with the file alone, before anything is touched."""
     objective_of(file)
     written_space(file)
+    if "spark.master" in file.fixed:
+        raise file.source.error(
+            ("fixed", "spark.master"), "write it as target.master, so that it is checked."
+        )
     if file.target.ssh:
         require_repeatable(file)
 

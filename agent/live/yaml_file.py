@@ -10,12 +10,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import charset_normalizer
 import yaml
 
 from agent.errors import InputError
+from agent.study.redact import redact
+from agent.text import read_text
 
-MOST_BYTES = 1024**2
 MOST_DEPTH = 16
 MOST_VALUES = 20_000
 
@@ -39,11 +39,11 @@ class Source:
         line = next((self.lines[key] for key in enclosing if key in self.lines), None)
         where = self.name if line is None else f"{self.name}, line {line}"
         keys = [part for part in place if isinstance(part, str)]
-        return InputError(": ".join((where, *keys, problem)))
+        return InputError(": ".join(map(redact, (where, *keys, problem))))
 
 
 def read_yaml(path: Path) -> tuple[Tree, Source]:
-    text = _read_text(path)
+    text = read_text(path, "`sparktune init` writes a study file.")
     try:
         _refuse_deep_nesting(text, path)
         root = yaml.compose(text, Loader=yaml.SafeLoader)
@@ -58,22 +58,6 @@ def read_yaml(path: Path) -> tuple[Tree, Source]:
         raise InputError(f"{path} holds control characters. Save it as plain text.") from None
     builder = _Builder(str(path))
     return (None if root is None else builder.build(root, ())), builder.source
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. `sparktune init` writes a study file."
-        ) from None
-    if len(data) > MOST_BYTES:
-        raise InputError(f"{path} is larger than 1 MiB, the limit for a study file. Is it the right file?")
-    text = charset_normalizer.from_bytes(data).best()
-    if text is None:
-        raise InputError(f"{path} is not text. Save the study file as UTF-8.")
-    return str(text)
 
 
 def _refuse_deep_nesting(text: str, path: Path) -> None:

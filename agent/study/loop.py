@@ -20,6 +20,10 @@ from agent.study.state import Study
 SUSPECT_FAILURES = 3
 # The budget is cut to fit a deadline only this close to it: earlier, one slow run would cut too much.
 CLOSING_RUNS = 8
+_FAILING_AT_THE_END = (
+    "The last runs failed, and no budget was left to check that the target still works. "
+    "Read their reasons, and raise the budget to go on."
+)
 
 Watcher = Callable[[Study], None]
 """Called with the study before each run (`study.running` is set) and after it."""
@@ -59,6 +63,8 @@ def run_study(
         if _fit_budget(journal, deadline):
             tuner = runner.tuner(journal.study)
         if tuner.done:
+            if runner.can_break and len(_latest_failures(journal.study)) > 1:
+                journal.amend([_FAILING_AT_THE_END])
             return journal.study
         trial = measure(journal, runner, watch, *_next(journal.study, tuner, runner))
         if trial.status == "timeout" and time.time() >= deadline:
@@ -133,6 +139,8 @@ def _fit_budget(journal: Journal, deadline: float) -> bool:
         affordable = seconds_left * len(durations) / sum(durations) if durations else math.inf
     if affordable >= min(CLOSING_RUNS, header.budget - len(study.trials)):
         return False
+    if not study.trials:
+        raise BrokenTargetError("The time limit came before the first run could finish. Allow more time.")
     warning = "The time limit cut the budget short. The same command carries on from here."
     journal.amend([warning], budget=len(study.trials) + int(affordable))
     return True

@@ -36,6 +36,8 @@ class Description(Record):
     """The name of the preset that the space came from."""
     hosts: tuple[str, ...] = ()
     fixed: dict[str, str] = {}
+    yardsticks: dict[str, str] = {}
+    """What else decides a run's status or value, such as `verify` and `prices`."""
     optimum: float | None = None
     """The best value in a replayed table."""
 

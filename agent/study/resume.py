@@ -31,6 +31,7 @@ def _identity(header: Header) -> dict[str, object]:
         "objective": header.objective.model_dump(),
         "baseline": header.baseline,
         "fixed": header.description.fixed,
+        "way of measuring": header.description.yardsticks,
     }
 
 

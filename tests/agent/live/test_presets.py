@@ -65,11 +65,20 @@ def test_the_users_java_options_stay_in_force(java_options, tuned):
     assert [name for name in space.names if name.endswith("JavaOptions")] == tuned
 
 
+def test_a_collector_chosen_in_the_environment_is_not_contradicted():
+    space = auto_space(LAPTOP, java_environment="-XX:+UseSerialGC")
+    assert not [name for name in space.names if name.endswith("JavaOptions")]
+
+
+def test_a_commands_baseline_sets_nothing():
+    assert {option.default for option in auto_space(None).options} == {None}
+
+
 def opening_changes(objective="time", metrics=(), settings=(), **totals):
     space = auto_space(LAPTOP)
     config = {option.name: option.default for option in space.options} | dict(settings)
     run = Trial(trial=1, role="baseline", status="ok", config=config, totals=totals, metrics=dict(metrics))
-    proposed = openings(space, run, objective)
+    proposed = openings(space, run, objective, "local[4]")
     return [{name: value for name, value in c.items() if value != config[name]} for c in proposed]
 
 

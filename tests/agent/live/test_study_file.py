@@ -10,14 +10,14 @@ from agent.live.survey import vet
 
 CLEAN = """\
 workload:
-  submit: [job.py, 1.10, no, 2026-01-02, "{date}", café]
+  submit: [job.py, 1.10, no, 2026-01-02, "{date}", ÄÖÜ]
   timeout: 90m
 space:
   spark.memory.fraction:
     low: 0.3
     high: 0.9
   spark.executor.memory: {low: 2g, high: 16g, step: 1g, default: 4g}
-  mode: {choices: [on, off, true, "7", 8]}
+  mode: {choices: [on, off, true, "7", 8, 3.10]}
 objective: cpu
 prior: [last-month/, {path: runs.csv, column: seconds, direction: minimize}]
 nightly: {deadline: 6:00, min_gain: 5%}
@@ -34,10 +34,10 @@ def load(folder, text, encoding="utf-8"):
 
 def test_values_mean_what_their_key_says_and_not_what_yaml_guesses(tmp_path):
     file = load(tmp_path, CLEAN)
-    assert file.workload.submit == ("job.py", "1.10", "no", "2026-01-02", "{date}", "café")
+    assert file.workload.submit == ("job.py", "1.10", "no", "2026-01-02", "{date}", "ÄÖÜ")
     assert file.workload.timeout == 5400
     assert (file.nightly.deadline, file.nightly.min_gain) == (time(6), 0.05)
-    assert written_space(file)["mode"].choices == ("on", "off", True, "7", 8)
+    assert written_space(file)["mode"].choices == ("on", "off", True, "7", 8, "3.10")
     assert [prior.path for prior in file.prior] == [tmp_path / "last-month", tmp_path / "runs.csv"]
 
 
@@ -46,6 +46,8 @@ def test_values_mean_what_their_key_says_and_not_what_yaml_guesses(tmp_path):
     [
         (CLEAN, "utf-8-sig"),
         (CLEAN, "utf-16"),
+        (CLEAN, "cp1252"),
+        (CLEAN.replace("90m", "0h90m"), "utf-8"),
         (CLEAN.replace("\n", "\r\n"), "utf-8"),
         ("# My study\n\n" + CLEAN.replace("\n", "  \n\n"), "utf-8"),
         (CLEAN.replace("0.3", "0,3").replace("90m", "1,5h"), "utf-8"),
@@ -76,6 +78,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, text, encod
         ("90m", "90g", 3, "with a unit"),
         ("cpu", "speed", 10, "'time'"),
         ("cpu", "throughput", 10, "input_size"),
+        ("cpu", "cpu\nfixed: {spark.master: yarn}", 11, "target.master"),
+        ("cpu", "cpu\nfixed: {spark.my.secret=hunter2}", 11, r"\[redacted\]"),
         ("cpu", "cpu\nbudget: 0", 11, "1"),
         ("cpu", "cpu\nobjective: time", 11, "twice"),
         ("cpu", "cpu\nstrategy: best", 11, "gil\\+\\+"),

@@ -79,6 +79,7 @@ def test_a_larger_budget_extends_and_keeps_the_date(tmp_path):
         ("space", {"space": HEADER.space | {"x": {"low": 0, "high": 99}}}),
         ("objective", {"objective": Objective(name="cpu", unit="s", direction="minimize")}),
         ("baseline", {"baseline": {"x": 1, "label": "plain"}}),
+        ("way of measuring", {"description": Description(workload="sums", yardsticks={"verify": "cksum"})}),
         ("fixed", {"description": Description(workload="sums", fixed={"a": "b"})}),
     ],
 )
@@ -118,6 +119,17 @@ def test_bad_configurations_in_a_row_are_data(tmp_path):
         "search",
         "baseline",
     ]
+
+
+def test_failures_that_use_up_the_budget_are_warned_of(tmp_path):
+    study = tune(tmp_path, Cluster(lambda launch: launch.trial > 3), HEADER.model_copy(update={"budget": 6}))
+    assert "target still works" in study.header.warnings[0]
+
+
+def test_a_deadline_before_the_first_run_says_so_and_spoils_nothing(tmp_path):
+    with pytest.raises(BrokenTargetError, match="time limit"):
+        tune(tmp_path, deadline=time.time())
+    assert write_outputs(read_study(tmp_path), tmp_path).runs == 0
 
 
 def test_a_deadline_ends_the_study_and_the_next_start_carries_on(tmp_path):

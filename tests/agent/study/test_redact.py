@@ -16,6 +16,10 @@ from agent.study.redact import find_secrets, redact, redact_arguments, redact_se
         "run --db-password hunter2 --fast",
         '{"api_key": "hunter2"}',
         "Authorization: Bearer hunter2hunter2",
+        "curl -H 'Authorization: Basic hunter2'",
+        "curl -H 'X-Api-Key: hunter2'",
+        "curl -u etl:hunter2 host",
+        "DB_PASS=hunter2 ./etl",
     ],
 )
 def test_what_looks_like_a_secret_is_hidden(text):
@@ -26,7 +30,9 @@ def test_what_looks_like_a_secret_is_hidden(text):
     "text",
     [
         "spark.sql.shuffle.partitions=200",
-        "--tokenizer bert --key id",
+        "--tokenizer bert --key id --max-tokens 512",
+        "spark.shuffle.sort.bypassMergeThreshold=200",
+        "spark.hadoop.fs.s3a.aws.credentials.provider=com.acme.Provider",
         "hdfs://namenode:8020/user/me@corp/x",
         "Permission denied (publickey,password).",
     ],
@@ -49,6 +55,18 @@ def test_a_secret_argument_is_hidden_whole_and_known_when_printed_bare(arguments
     assert "sesame" not in " ".join(hidden)
     assert "job.py" in hidden
     assert "sesame" not in redact("cannot log in with open sesame", find_secrets({}, arguments))
+
+
+@pytest.mark.parametrize(
+    "line", ["jdbc:x://db?password=hunter2&ssl=true", "export DB_PASSWORD=hunter2; ./etl"]
+)
+def test_a_secret_before_a_separator_is_known_without_it(line):
+    assert "hunter2" in find_secrets({"line": line})
+
+
+def test_a_secret_that_is_a_common_word_leaves_the_names_in_a_line_alone():
+    line = ("--master", "yarn", "--conf", "spark.sql.shuffle.partitions=9", "job.py")
+    assert redact_arguments(line, {"spark", "master"}) == line
 
 
 def test_a_switch_with_a_secret_sounding_name_does_not_blank_out_its_value_elsewhere():
