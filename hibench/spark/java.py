@@ -15,6 +15,7 @@ from shlex import quote
 
 from hibench.errors import SetupError
 from hibench.hosts import Host, LocalHost, exports
+from hibench.spark.failures import root_cause
 from hibench.spark.shell import CACHE
 
 Version = tuple[int, ...]
@@ -89,8 +90,13 @@ def _wrap(host: Host, env: Mapping[str, str], java: Path) -> str:
 
 def _version(host: Host, env: Mapping[str, str], home: str) -> int:
     program = quote(f"{home}/bin/java") if home else "java"
-    said = re.search(r'version "(?:1\.)?(\d+)', host.run(f"{exports(env)}{program} -version 2>&1").stdout)
-    return int(said[1]) if said else 0
+    done = host.run(f"{exports(env)}{program} -version 2>&1")
+    if said := re.search(r'version "(?:1\.)?(\d+)', done.stdout):
+        return int(said[1])
+    if re.search(r"^Error|^Picked up |error while loading", done.stdout, re.MULTILINE):
+        what = f"{program} does not start on {host.name}: {root_cause(done.stdout)}"
+        raise SetupError(what, "Check JAVA_TOOL_OPTIONS, or set JAVA_HOME to another JDK.")
+    return 0
 
 
 def parse_version(text: str) -> Version | None:

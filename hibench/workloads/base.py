@@ -46,6 +46,8 @@ class Request:
     """A folder on this side, for the run's log and event log."""
     wrapper: tuple[str, ...] = ()
     """A command that runs the job as its child, such as `perf stat ... --`."""
+    queue_allowance: float = 0
+    """Seconds that the run may wait in a cluster's queue, on top of `timeout`."""
 
     def filled_settings(self) -> dict[str, str]:
         return {option: fill(value, self.trial, self.date) for option, value in self.settings.items()}
@@ -96,10 +98,6 @@ class Workload(ABC):
     def stop(self, run_id: str) -> None:
         """End whatever is left of a run that an earlier process started."""
         Job(self.target.host, self.target.folder, run_id).remove()
-
-    def command_line(self, settings: Mapping[str, str]) -> str | None:
-        """The user's own command with `settings` in place, where they gave one. Not yet redacted."""
-        return None
 
 
 def fill(text: str, trial: int, date: str) -> str:

@@ -127,6 +127,7 @@ class SparkWorkload(Workload):
             env=self._environment(master, settings),
             cleanup=master.kill_script(request.run_id, settings, log_file),
             hopeless=lambda log: master.hopeless(settings, log),
+            is_queued=master.is_queued if master.has_queue else None,
             on_start=on_start,
         )
 

@@ -47,9 +47,6 @@ class SubmitWorkload(SparkWorkload):
 
         return self.launch(request, script_for, on_start)
 
-    def command_line(self, settings: Mapping[str, str]) -> str | None:
-        return shlex.join(["spark-submit", *self._line.with_settings(settings).words()])
-
     @cached_property
     def _files(self) -> JobFiles:
         return JobFiles(self.target, self._line, self._base_dir)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -22,28 +23,61 @@ def supervise(
     env: Mapping[str, str],
     cleanup: str = "",
     hopeless: Callable[[str], str | None] = lambda log: None,
+    is_queued: Callable[[str], bool] | None = None,
     on_start: Callable[[int], None] | None = None,
 ) -> Outcome:
-    """`hopeless` reads the latest output, and ends the run by giving a reason or by raising.
+    """`hopeless` and `is_queued` read the latest output. The first ends the run with a reason, or raises.
 
     `cleanup` runs on the host if the run is cut short, even after we have gone.
     """
     job = Job(target.host, target.folder, request.run_id)
+    clock = _WorkClock(is_queued if request.queue_allowance else None)
+    deadline = request.timeout + (request.queue_allowance if is_queued else 0)
     try:
-        pid = job.start(_wrapped(script, request.wrapper), deadline=request.timeout, env=env, cleanup=cleanup)
+        pid = job.start(_wrapped(script, request.wrapper), deadline=deadline, env=env, cleanup=cleanup)
         if on_start:
             on_start(pid)
-        reason = None
+        reason, overran = None, False
         while (progress := job.poll(POLL_SECONDS)).ending is None:
-            if reason := hopeless(progress.log):
+            reason, overran = hopeless(progress.log), clock.seconds(progress.log) > request.timeout
+            if reason or overran:
                 job.stop()
     finally:
         # Out of reach, the job ends by its deadline; that must hide neither a result nor the first error.
         with suppress(TargetError):
             job.remove()
+    ending, log = progress.ending, progress.log
+    if ending.cause == "exited":
+        return _judge(ending, log)
     if reason:
-        return Outcome("failed", progress.ending.seconds, reason, progress.log)
-    return _judge(progress.ending, progress.log, request.timeout)
+        return Outcome("failed", ending.seconds, reason, log)
+    if ending.cause == "stopped" and not overran:
+        raise TargetError("Another process stopped the run. Check that this study runs only once.")
+    if clock.waits(log):
+        raise TargetError(
+            f"The run was still in the cluster's queue after {deadline:.0f} s. Try again later."
+        )
+    return Outcome(
+        "timeout", ending.seconds, f"Stopped after {round(request.timeout, 1):g} s, its time limit.", log
+    )
+
+
+class _WorkClock:
+    """A run's time outside the queue. It stays at 0 where the host's own deadline says all."""
+
+    def __init__(self, is_queued: Callable[[str], bool] | None) -> None:
+        self._is_queued = is_queued
+        self._seconds, self._read_at = 0.0, time.monotonic()
+
+    def waits(self, log: str) -> bool:
+        return self._is_queued is not None and self._is_queued(log)
+
+    def seconds(self, log: str) -> float:
+        if self._is_queued:
+            now = time.monotonic()
+            self._seconds += 0 if self.waits(log) else now - self._read_at
+            self._read_at = now
+        return self._seconds
 
 
 def _wrapped(script: str, wrapper: tuple[str, ...]) -> str:
@@ -53,13 +87,7 @@ def _wrapped(script: str, wrapper: tuple[str, ...]) -> str:
     return "exec " + shlex.join([*wrapper, "sh", "-c", 'sh -c "$1"; exit $?', "sh", script])
 
 
-def _judge(ending: Ending, log: str, timeout: float) -> Outcome:
-    if ending.cause == "deadline":
-        return Outcome(
-            "timeout", ending.seconds, f"Stopped after {round(timeout, 1):g} s, its time limit.", log
-        )
-    if ending.cause == "stopped":
-        raise TargetError("Another process stopped the run. Check that this study runs only once.")
+def _judge(ending: Ending, log: str) -> Outcome:
     if ending.exit_code == 0 and not failed_quietly(log):
         return Outcome("ok", ending.seconds, log=log)
     return Outcome("failed", ending.seconds, explain(log, ending.exit_code), log)

@@ -1,4 +1,4 @@
-"""Studies on a real standalone cluster behind a real sshd. The tests share it, and the last ones stop it."""
+"""Studies on a real standalone cluster behind a real sshd. The tests share it, and the last stop it."""
 
 import json
 import signal
@@ -153,21 +153,21 @@ class TestStopping:
         site.assert_clean()
 
 
+@pytest.fixture(scope="class")
+def study(site, tmp_path_factory):
+    """Four runs that go differently, and then the master stops."""
+    workload = users_job("work,outgrow,fail-quietly,work,work,work")
+    study, out = site.study(tmp_path_factory.mktemp("study"), workload, budget=6)
+    before = set(site.history.iterdir())
+    tuning = start_tuning(study, out)
+    eventually(lambda: len(journal(out, "trial")) == 4 or tuning.poll() is not None, 500)
+    site.cluster.stop_master()
+    _, errors = tuning.communicate(timeout=180)
+    logs = set(site.history.iterdir()) - before
+    return SimpleNamespace(out=out, exit_code=tuning.returncode, errors=errors, history=logs)
+
+
 class TestAUsersJob:
-    """One study: four runs that go differently, and then the master stops."""
-
-    @pytest.fixture(scope="class")
-    def study(self, site, tmp_path_factory):
-        workload = users_job("work,outgrow,fail-quietly,work,work,work")
-        study, out = site.study(tmp_path_factory.mktemp("study"), workload, budget=6)
-        before = set(site.history.iterdir())
-        tuning = start_tuning(study, out)
-        eventually(lambda: len(journal(out, "trial")) == 4 or tuning.poll() is not None, 500)
-        site.cluster.stop_master()
-        _, errors = tuning.communicate(timeout=180)
-        logs = set(site.history.iterdir()) - before
-        return SimpleNamespace(out=out, exit_code=tuning.returncode, errors=errors, history=logs)
-
     def test_it_is_tuned_with_counters_from_the_workers(self, study):
         for trial in journal(study.out, "trial")[0], journal(study.out, "trial")[3]:
             assert trial["status"] == "ok", trial["reason"]

@@ -49,7 +49,12 @@ class Standalone:
 
     def launched(self):
         """The executors and drivers that the workers have running."""
-        return [child for worker in self._daemons[1:] for child in worker.children(recursive=True)]
+        found = []
+        for child in (child for worker in self._daemons[1:] for child in worker.children()):
+            with suppress(psutil.NoSuchProcess):
+                # spark-class leaves each JVM a dead shell as a child.
+                found += [child] if child.status() != psutil.STATUS_ZOMBIE else []
+        return found
 
     def stop_master(self):
         self._daemons[0].kill()

@@ -43,6 +43,7 @@ class Master(ABC):
     """Around a run, the order is `check`, `refusal`, `marks`, `hopeless` while it runs, `succeeded`."""
 
     urls: ClassVar[re.Pattern[str]]
+    has_queue: ClassVar[bool] = True
 
     def __init__(self, url: str, installation: Installation) -> None:
         self.url = url
@@ -81,6 +82,10 @@ class Master(ABC):
 
     def succeeded(self, settings: Settings) -> None:  # noqa: B027
         """Notes that a run with these settings got its executors."""
+
+    def is_queued(self, log: str) -> bool:
+        """Whether the latest output shows the application waiting for its turn."""
+        return False
 
     def queue_seconds(self, log: str) -> float | None:
         return None

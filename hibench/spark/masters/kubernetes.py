@@ -61,6 +61,9 @@ class Kubernetes(Master):
         pod = f"{settings.get('spark.kubernetes.namespace', 'default')}:{_name(run_id)}"
         return shlex.join([self.installation.submit, "--master", self.url, *access, "--kill", pod])
 
+    def is_queued(self, log: str) -> bool:
+        return re.findall(r"\(phase: (\w+)\)", log)[-1:] == ["Pending"]
+
     def queue_seconds(self, log: str) -> float | None:
         return seconds_between(log, r"\(phase: Pending\)", r"\(phase: (?!Pending)")
 

@@ -23,6 +23,7 @@ echo "memory_limit=$(cat memory.max || cat memory/memory.limit_in_bytes)"
 
 class Local(Master):
     urls = re.compile(r"local(\[(\*|[1-9]\d*)(\s*,\s*\d+)?\])?")
+    has_queue = False
 
     @property
     def is_on_host(self) -> bool:

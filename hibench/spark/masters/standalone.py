@@ -14,6 +14,7 @@ from hibench.spark.masters.base import MIB, Master, Resources, Settings, in_clus
 
 _STARVED = "Initial job has not accepted any resources"
 _STARVED_EVERY_SECONDS = 15
+_CONNECTED = "Connected to Spark cluster with app ID"
 _GRANTED = "Granted executor ID"
 _PORT_FIX = "Give the port of its web page: target: {env: {SPARK_MASTER_WEBUI_PORT: PORT}}. That needs curl."
 
@@ -122,8 +123,11 @@ class Standalone(Master):
     def succeeded(self, settings: Settings) -> None:
         self._granted.add(_Size.asked(settings, "executor"))
 
+    def is_queued(self, log: str) -> bool:
+        return _CONNECTED in log and _GRANTED not in log
+
     def queue_seconds(self, log: str) -> float | None:
-        waited = seconds_between(log, "Connected to Spark cluster with app ID", _GRANTED)
+        waited = seconds_between(log, _CONNECTED, _GRANTED)
         return waited if waited is not None else log.count(_STARVED) * _STARVED_EVERY_SECONDS or None
 
     def _live_workers(self) -> list[tuple[str, _Size]] | None:

@@ -76,6 +76,9 @@ for application in $ours; do {yarn} -kill "$application"; done"""
             self.check(log)
         return None
 
+    def is_queued(self, log: str) -> bool:
+        return re.findall(r"\(state: (\w+)\)", log)[-1:] == ["ACCEPTED"]
+
     def queue_seconds(self, log: str) -> float | None:
         return seconds_between(log, r"\(state: ACCEPTED\)", r"\(state: (?!ACCEPTED)")
 

@@ -118,12 +118,12 @@ class TestSettings:
         assert not problem.fatal
 
     def test_the_line_that_runs_is_the_line_that_is_printed(self, submit, spark, tmp_path):
-        workload = submit("--executor-memory 2g --conf spark.x=kept job.py '{date}' 'out/{trial} $(touch x)'")
+        line = "--executor-memory 2g --conf spark.x=kept job.py '{date}' 'out/{trial} $(touch x)'"
         tuned = {"spark.executor.memory": "4g", "spark.y": 'it\'s "$HOME"'}
-        assert workload.run(request(tmp_path, tuned)).status == "ok"
+        assert submit(line).run(request(tmp_path, tuned)).status == "ok"
         ran, printed = (
             SubmitLine.parse(spark.calls()[0]),
-            SubmitLine.parse(shlex.split(workload.command_line(tuned))),
+            SubmitLine.parse(shlex.split(line)).with_settings(tuned),
         )
         assert ran.flags[:3] == printed.flags
         assert printed.settings() == {"spark.x": "kept", **tuned}
@@ -269,6 +269,18 @@ class TestYarn:
         ]
         spark.define("spark-submit", "\n".join(lines))
         assert job.run(request(tmp_path)).queue_seconds == 42
+
+    @pytest.mark.parametrize(("then", "status"), [("exit", "ok"), ("sleep 50", "timeout")])
+    def test_only_time_outside_the_queue_counts_against_the_limit(self, job, spark, tmp_path, then, status):
+        spark.define("spark-submit", f"echo '(state: ACCEPTED)'; sleep 3; echo '(state: RUNNING)'; {then}")
+        outcome = job.run(request(tmp_path, timeout=1.5, queue_allowance=40))
+        assert outcome.status == status
+        assert outcome.seconds < 40
+
+    def test_a_run_that_never_leaves_the_queue_is_not_the_configurations_fault(self, job, spark, tmp_path):
+        spark.define("spark-submit", "echo '(state: ACCEPTED)'; sleep 50")
+        with pytest.raises(TargetError, match="still in the cluster's queue"):
+            job.run(request(tmp_path, timeout=1, queue_allowance=3))
 
     @pytest.mark.parametrize("logged", ["INFO YarnClientImpl: Submitted application application_1_7", ""])
     def test_the_deadline_kills_our_application_alone(self, job, spark, tmp_path, logged):
