@@ -15,6 +15,7 @@ from agent.study.result import Change, as_settings
 from hibench.spark.properties import format_properties
 
 ORDERS = 16
+SLIGHT_SHARE = 0.03
 LEAST_GAIN = 0.01
 """Shares of a gain smaller than this would be shares of noise."""
 
@@ -25,7 +26,10 @@ class Credit:
     before: str
     after: str
     share: float | None
-    chance: float | None
+
+    @property
+    def is_slight(self) -> bool:
+        return self.share is not None and self.share < SLIGHT_SHARE
 
 
 def shown(value: Value | None) -> str:
@@ -38,9 +42,8 @@ def shown(value: Value | None) -> str:
 def credits_for(evidence: Evidence) -> list[Credit]:
     """The largest share first."""
     changes = evidence.result.changes if evidence.finished else ()
-    chances = {effect.option: effect.chance for effect in evidence.model.effects}
     credited = (
-        Credit(change.option, shown(change.before), shown(change.after), share, chances.get(change.option))
+        Credit(change.option, shown(change.before), shown(change.after), share)
         for change, share in zip(changes, _shares(evidence, changes), strict=True)
     )
     return sorted(credited, key=lambda credit: -(credit.share or 0))

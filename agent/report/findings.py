@@ -60,21 +60,31 @@ def _gap(evidence: Evidence, start: float, end: float) -> str:
     )
 
 
+def _covered(evidence: Evidence, effect: Effect) -> list[bool]:
+    """Which points of the curve lie among finished runs. Beyond them it is a guess."""
+    at, untried = evidence.positions(effect.option), evidence.untried(effect)
+    among = [
+        bool(np.nanmin(at) <= place <= np.nanmax(at)) and value not in untried
+        for place, value in zip(effect.positions, effect.values, strict=True)
+    ]
+    return among if sum(among) > 1 else [True] * len(among)
+
+
 def _effect(evidence: Evidence, effect: Effect) -> Finding:
     option, words = effect.option, evidence.objective.words
-    scores = evidence.sign * np.array(effect.curve)
-    best, worst = int(scores.argmax()), int(scores.argmin())
-    span = f"best at {shown(effect.values[best])} and worst at {shown(effect.values[worst])}"
+    scores = np.where(_covered(evidence, effect), evidence.sign * np.array(effect.curve), np.nan)
+    best, worst = (int(pick(scores)) for pick in (np.nanargmax, np.nanargmin))
+    span = f"best near {shown(effect.values[best])} and worst at {shown(effect.values[worst])}"
     if change := _change_of(evidence, option):
         before, after = evidence.on_curve(option, [evidence.study.header.baseline, evidence.result.config])
         if abs(after - before) >= LEAST_CHANGE * abs(before):
             verb = "raises" if after > before else "cuts"
             claim = f"{_action(evidence, change)} {verb} {words} by about {_gap(evidence, before, after)}."
-            return Finding("modelled", claim, f"Over its range, the job is {span}.", option)
+            return Finding("modelled", claim, f"Over the values tried, the job is {span}.", option)
     gap = _gap(evidence, effect.curve[best], effect.curve[worst])
     kept = "" if change else f" The recommendation leaves it at {shown(evidence.result.config.get(option))}."
     claim = f"{option} moves {words} by up to {gap}."
-    return Finding("modelled", claim, f"Over its range, the job is {span}.{kept}", option)
+    return Finding("modelled", claim, f"Over the values tried, the job is {span}.{kept}", option)
 
 
 def _route(evidence: Evidence, route: Route, routes: Sequence[Route]) -> Finding:
@@ -83,7 +93,7 @@ def _route(evidence: Evidence, route: Route, routes: Sequence[Route]) -> Finding
     link = (
         f"Runs with {'higher' if route.tracks > 0 else 'lower'} {term.words} had better "
         f"{evidence.objective.words} (correlation {abs(route.tracks):.2f}): "
-        "a likely route, not a proven cause."
+        "a possible route or a symptom, not a proven cause."
     )
     pair = evidence.sides.pair(term, lambda trial: trial.metrics.get(route.metric))
     movers = [_change_of(evidence, other.option) for other in routes if other.metric == route.metric]

@@ -44,7 +44,7 @@ TOTALS = {
     "cpu_seconds": Term("CPU time", "s"),
     "gc_seconds": Term("GC time", "s"),
     "spill_bytes": Term("spill", "B"),
-    "shuffle_bytes": Term("shuffle", "B"),
+    "shuffle_bytes": Term("shuffle volume", "B"),
     "peak_heap_bytes": Term("peak heap", "B"),
     "tasks": Term("tasks"),
     "startup_seconds": Term("start-up", "s"),

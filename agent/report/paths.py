@@ -23,6 +23,8 @@ FALSE_LINKS = 0.02
 WEAKEST = 0.3
 FEWEST_RUNS = 8
 WILD_READINGS = 2
+OVERHEAD_RATES = ("csr", "pfr", "csr_cpu_s", "pfr_cpu_s", "gc_share", "fetch_wait_share", "idle_share")
+"""A fixed overhead is a higher rate in a shorter run, so a rise in one of these explains no gain."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ def _route(
     moved = min((_link(shape, readings, others) for shape in shapes), key=lambda link: link.chance)
     tracks = _link(evidence.sign * evidence.values, readings, others)
     if moved.chance * len(shapes) * len(evidence.metrics) > FALSE_LINKS or tracks.chance > FALSE_LINKS:
+        return None
+    if metric in OVERHEAD_RATES and tracks.correlation > 0:
         return None
     read = np.isfinite(readings)
     is_better = merit[read] > (merit[read].min() + merit[read].max()) / 2

@@ -29,9 +29,9 @@ REPORT = "report.html"
 
 def write_report(study: Study, folder: Path, against: Study | None = None) -> Path:
     """Write report.html and charts/ to `folder`, with a comparison if there is a study to set it against."""
-    evidence, other = Evidence(study), against and Evidence(against)
+    evidence, other = Evidence(study), Evidence(against) if against else None
     found, shift = routes(evidence), over_the_study(evidence)
-    between = other and between_studies(evidence, other)
+    between = between_studies(evidence, other) if other else None
     return write_page(
         folder / REPORT,
         "study/report.html",

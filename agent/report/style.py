@@ -13,6 +13,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 # Okabe and Ito's colours stay apart under the common kinds of colour blindness.
@@ -29,7 +30,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -67,7 +68,6 @@ def draw_chart(
     *,
     height: float = 3.0,
     width: float = WIDTH,
-    polar: bool = False,
 ) -> Chart:
     """Let `draw` fill the axes, and save the chart as `folder`/charts/`name`.png and .svg."""
     charts = folder / "charts"
@@ -80,7 +80,7 @@ def draw_chart(
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=(width, height), dpi=150)
         canvas = FigureCanvasAgg(figure)
-        draw(figure.add_subplot(polar=polar))
+        draw(figure.add_subplot())
         figure.tight_layout(pad=0.5)
         figure.set_layout_engine(None)  # Or each format would be laid out afresh, at twice the cost.
         canvas.print_png(charts / f"{name}.png")  # type: ignore[no-untyped-call]

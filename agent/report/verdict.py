@@ -5,7 +5,7 @@ from __future__ import annotations
 from agent.report.evidence import Evidence
 from agent.report.wording import count, percent
 
-QUALITIES = {"time": "fast", "throughput": "fast", "cost": "cheap", "cpu": "frugal with CPU"}
+QUALITIES = {"time": "fast", "throughput": "fast", "cost": "cheap", "cpu": "CPU-efficient"}
 
 
 def headline(evidence: Evidence) -> tuple[str, str]:

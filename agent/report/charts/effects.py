@@ -13,7 +13,7 @@ from agent.report.charts.scales import dot_size, measure_axis, option_axis
 from agent.report.evidence import Evidence
 from agent.report.paths import Route
 from agent.report.style import BLUE, GREY, INK, ORANGE, SKY, label, legend
-from agent.report.wording import capitalised, number
+from agent.report.wording import capitalised
 from agent.search import Choice, Effect
 
 
@@ -61,7 +61,7 @@ def route_map(axes: Axes, routes: Sequence[Route], objective: str) -> None:
         route = max((route for route in routes if route.metric == name), key=lambda r: abs(r.tracks))
         _arrow(axes, (0.68, y), (0.81, 0.5 + (y - 0.5) / 4), abs(route.tracks), "--")
         way = "higher" if route.tracks > 0 else "lower"
-        text = f"{metric_label(name, 17)}\n{way}, r = {number(abs(route.tracks), 2)}"
+        text = f"{metric_label(name, 17)}\n{way}, r = {abs(route.tracks):.2f}"
         box = {"boxstyle": "round,pad=0.35", "facecolor": "#e8f2f8", "edgecolor": "none"}
         axes.text(0.55, y, text, ha="center", va="center", size=8.5, bbox=box)
     outcome = textwrap.fill(capitalised(f"better {label(objective, 30)}"), 11)

@@ -13,6 +13,7 @@ from agent.report.glossary import METRICS, PAPER_METRICS, metric_term
 from agent.report.shift import Shift
 from agent.report.style import BLUE, FAINT, GREY, INK, ORANGE, PALETTE, label, legend
 from agent.report.wording import capitalised, number
+from agent.search.options import Array
 
 FEWEST_SPOKES = 3
 
@@ -24,7 +25,7 @@ def metric_label(name: str, width: int = 15) -> str:
 
 
 def radar(axes: Axes, shift: Shift) -> None:
-    """The centre is the most negative value, and a dark ring marks zero, so that signs can be read."""
+    """The inner ring is negative and a dark ring marks zero, so that signs can be read."""
     metrics = shift.metrics
     angles = np.pi / 2 - np.linspace(0, 2 * np.pi, len(metrics) + 1)
     spokes = np.array([np.cos(angles), np.sin(angles)])
@@ -34,16 +35,11 @@ def radar(axes: Axes, shift: Shift) -> None:
     ]
     reach = max(math.ceil(10 * np.abs(sides).max()) / 10, 0.2)
 
-    def radius(coefficient: object) -> np.typing.NDArray[np.float64]:
-        return 0.56 + 0.44 * np.asarray(coefficient) / reach
+    def radius(coefficient: Array | float) -> Array | float:
+        return 0.56 + 0.44 * coefficient / reach
 
     for level in (-reach, -reach / 2, 0, reach / 2, reach):
         axes.plot(*spokes * radius(level), color=FAINT if level else INK, linewidth=0.8, zorder=1)
-    between = spokes[:, :2].mean(axis=1)
-    for level in (-reach, 0, reach):
-        text = f"+{number(level)}" if level > 0 else number(level)
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 0.6, "alpha": 0.85}
-        axes.annotate(text, between * radius(level), size=8, color=GREY, ha="center", va="center", bbox=box)
     for name, (x, y) in zip(metrics, spokes.T, strict=False):
         axes.plot([0, x], [0, y], color=FAINT, linewidth=0.8, zorder=0)
         across = "center" if abs(x) < 0.1 else "left" if x > 0 else "right"
@@ -53,9 +49,11 @@ def radar(axes: Axes, shift: Shift) -> None:
     for side, (name, colour, line) in zip(sides, looks, strict=True):
         axes.fill(*spokes * radius(side), color=colour, alpha=0.1, linewidth=0)
         axes.plot(*spokes * radius(side), line, color=colour, markersize=3.5, label=name)
-    axes.set(xlim=(-1.85, 1.85), ylim=(-1.5, 1.35), aspect="equal")
+    axes.set(xlim=(-1.85, 1.85), ylim=(-1.65, 1.35), aspect="equal")
     axes.set_axis_off()
-    axes.text(0, -1.5, "Standardised coefficient on performance", ha="center", va="bottom")
+    axes.text(0, -1.56, "Standardised coefficient on performance", ha="center", va="bottom")
+    scale = f"inner ring {number(-reach)}, dark ring 0, outer ring +{number(reach)}"
+    axes.text(0, -1.59, scale, ha="center", va="top", color=GREY)
     legend(axes, 2)
 
 

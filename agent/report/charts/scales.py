@@ -15,8 +15,8 @@ from agent.report.wording import capitalised, number, scaled
 from agent.search import Choice
 from agent.search.options import Array, Option
 
-WIDE_RANGE = 12
-"""The ratio of largest to smallest value beyond which an axis is logarithmic."""
+WIDE_RANGE = 5
+"""The ratio of the largest value to the median beyond which an axis is logarithmic."""
 TICK_CHARACTERS = 52
 """What fits side by side under a chart."""
 
@@ -26,12 +26,12 @@ def measure_axis(axes: Axes, term: Term, values: Sequence[float], which: str = "
     size, unit = scaled(float(np.median(values)), term.unit) if len(values) else (1, term.unit)
     axis = axes.xaxis if which == "x" else axes.yaxis
     remarks = [label(unit, 16)] if unit else []
-    if len(values) and min(values) > 0 and max(values) > WIDE_RANGE * min(values):
+    if len(values) and min(values) > 0 and max(values) > WIDE_RANGE * np.median(values):
         log_scale(axes, which)
         remarks.append("log scale")
     else:
-        ticks = MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(*axis.get_view_interval() / size)
         low, high = axis.get_view_interval()
+        ticks = MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(low / size, high / size)
         axis.set_ticks([tick for tick in np.multiply(ticks, size) if low <= tick <= high])
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value / size)))
     name = capitalised(label(term.words, 24))

@@ -58,6 +58,10 @@ def test_one_wild_reading_makes_no_route():
     assert named(replace(study, trials=trials)) == {(SPILL.option, None)}
 
 
+def test_an_overhead_rate_that_rises_as_runs_shorten_is_no_route():
+    assert named(sampled(Job((replace(SPILL, metric="pfr", swing=-0.3),)))) == {(SPILL.option, None)}
+
+
 @pytest.fixture(scope="module")
 def mended():
     return Evidence(tuned(Job((SPILL, CODEC), noise=0.02), seed=1))
