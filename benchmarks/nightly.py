@@ -1,6 +1,6 @@
 """Seeded months of nightly retuning, through the real nightly code, on a simulated job.
 
-python benchmarks/nightly.py [--months 20] [--only flat | moved] [--noise 0.03] [--keep DIR]
+python benchmarks/nightly.py [--months 20] [--first-seed 100] [--only flat | moved] [--noise 0.03] [--keep DIR]
 """
 
 from __future__ import annotations
@@ -13,8 +13,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
+from typing import Protocol
 
 import numpy as np
 
@@ -45,25 +47,27 @@ SPACE = {
     "spark.speculation": {"choices": [False, True], "default": False},
 }
 
-Slowdown = Callable[[Config, int], float]
-"""A configuration's true time on a night, over the best possible."""
+
+class Slowdown(Protocol):
+    def __call__(self, config: Config, night: int, seed: int) -> float:
+        """The configuration's true time, over the best possible."""
 
 
-def flat(config: Config, night: int) -> float:
+def flat(config: Config, night: int, seed: int) -> float:
     return 1.0
 
 
-def moved(config: Config, night: int) -> float:
-    """Three of the six options matter, and on night 15 the best partition count goes from 40 to 600."""
-    distance = math.log(float(config[PARTITIONS]) / (40 if night < MOVE else 600))
+def moved(config: Config, night: int, seed: int) -> float:
+    """Three options of six matter. On night 15 the best partition count goes from 40 to 250..1500."""
+    best = 40 if night < MOVE else 250 * 6 ** np.random.default_rng(seed).random()
+    distance = math.log(float(config[PARTITIONS]) / best)
     spill = 0.06 * max(0, 6 - int(str(config[MEMORY]).removesuffix("g")))
     return (1 + 0.1 * distance**2) * (1 if config[CODEC] == "zstd" else 1.12) * (1 + spill)
 
 
 @dataclass
 class SimulatedJob(Runner):
-    slowdown: Slowdown
-    night: int
+    slowdown: Callable[[Config], float]
     input_bytes: int
     weather: float
     """How slow the cluster is all night."""
@@ -73,7 +77,7 @@ class SimulatedJob(Runner):
 
     def run(self, launch: Launch, study: Study) -> Observation:
         luck = self.weather * math.exp(self.rng.normal(0, self.noise))
-        seconds = (60 + 24 * self.input_bytes / 1e9) * self.slowdown(launch.config, self.night) * luck
+        seconds = (60 + 24 * self.input_bytes / 1e9) * self.slowdown(launch.config) * luck
         return Observation(
             status="ok",
             value=seconds,
@@ -112,16 +116,17 @@ def month(
         for night in nights:
             rng = np.random.default_rng([seed, night])
             size, weather = int(1e10 * 2 ** rng.random()), math.exp(rng.normal(0, noise / 2))
-            connect = in_process(SimulatedJob(slowdown, night, size, weather, noise, rng))
+            tonight = partial(slowdown, night=night, seed=seed)
+            connect = in_process(SimulatedJob(tonight, size, weather, noise, rng))
             run_night(file, store, lambda study: None, FIRST_NIGHT + timedelta(days=night - 1), connect)
         return store.ledger.nights
 
 
-def loss(entry: Entry, night: int) -> float:
-    return moved(entry.config or {}, night) - 1
+def loss(entry: Entry, night: int, seed: int) -> float:
+    return moved(entry.config or {}, night, seed) - 1
 
 
-def _report(name: str, months: list[list[Entry]]) -> None:
+def _report(name: str, months: list[list[Entry]], first_seed: int) -> None:
     if name == "flat":
         fooled = sum(any(night.action == "promoted" for night in nights) for nights in months)
         print(f"Nothing matters: a false promotion in {fooled} of {len(months)} months")
@@ -131,20 +136,25 @@ def _report(name: str, months: list[list[Entry]]) -> None:
             ("before", MOVE - 1, MOVE - 1),
             ("at", MOVE - 1, MOVE),
             ("after", last, last),
+            ("later", NIGHTS, NIGHTS),
         ):
-            losses = [loss(nights[upto - 1], night) for nights in months]
+            losses = [loss(nights[upto - 1], night, seed) for seed, nights in enumerate(months, first_seed)]
             print(
                 f"The best moves, {label} (night {night}): within {CLOSE:.0%} in "
                 f"{sum(found <= CLOSE for found in losses)} of {len(months)} months; "
                 f"median loss {median(losses):.1%}, worst {max(losses):.1%}"
             )
     runs = [sum(night.runs for night in nights) for nights in months]
-    print(f"  runs a month: mean {fmean(runs):.0f}, most {max(runs)}; from scratch {30 * NIGHTS}", flush=True)
+    print(
+        f"  runs a month: mean {fmean(runs):.0f}, most {max(runs)}; a search every night: {12 * NIGHTS}",
+        flush=True,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--months", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--only", choices=["flat", "moved"])
     parser.add_argument("--noise", type=float, default=0.03)
     parser.add_argument("--keep", type=Path, help="keep the nightly folders here, with their history pages")
@@ -154,13 +164,13 @@ def main() -> None:
             continue
         began, cpu, months = time.monotonic(), time.process_time(), []
         with tempfile.TemporaryDirectory() as scratch:
-            for seed in range(arguments.months):
+            for seed in range(arguments.first_seed, arguments.first_seed + arguments.months):
                 folder = (arguments.keep or Path(scratch)) / f"{name}-{seed}"
                 months.append(month(slowdown, seed, folder, arguments.noise))
                 if arguments.keep:
                     with open_store(folder) as store:
                         write_history(store.ledger, folder)
-        _report(name, months)
+        _report(name, months, arguments.first_seed)
         print(f"  {time.monotonic() - began:.0f} s, {time.process_time() - cpu:.0f} s of CPU")
 
 

@@ -48,14 +48,14 @@ class Checks:
 
     def run_current(self) -> Trial:
         """A run that worked. After a failure, earlier configurations show whose fault it was."""
-        first = self._run(self._current)
+        first = self.run(self._current)
         if first.status == "ok":
             return first
         try:
-            fallback = next((config for config in self._fallbacks if self._run(config).status == "ok"), None)
+            fallback = next((config for config in self._fallbacks if self.run(config).status == "ok"), None)
             if fallback is None and self._fallbacks:
                 raise self._broken(first, "The job fails with the current settings and with earlier ones")
-            again = self._run(self._current)
+            again = self.run(self._current)
         except OutOfTimeError:
             raise self._broken(first, "The job failed, and the deadline left no time to see why") from None
         if again.status == "ok":
@@ -68,17 +68,17 @@ class Checks:
         """The rival's win in fresh pairs, ordered R C C R R C. It is given up once it is not ahead."""
         if len(self.trials) >= budget:
             return None
-        theirs, ours = [self._run(rival)], list[Trial]()
+        theirs, ours = [self.run(rival)], list[Trial]()
         if not self._is_ahead(theirs, self.runs_of(self._current)):
             return None
         for pairs in range(1, MOST_PAIRS + 1):
             if len(self.trials) + 2 * max(pairs, FEWEST_PAIRS) - len(theirs) - len(ours) > budget:
                 return None
             if pairs % 2 and pairs > 1:
-                theirs.append(self._run(rival))
+                theirs.append(self.run(rival))
             ours.append(self.run_current())
             if len(theirs) < pairs:
-                theirs.append(self._run(rival))
+                theirs.append(self.run(rival))
             if not self._is_ahead(theirs, ours):
                 return None
             if pairs >= FEWEST_PAIRS and (found := self._judge(theirs, ours)).improved:
@@ -107,7 +107,7 @@ class Checks:
         looks = MOST_PAIRS - FEWEST_PAIRS + 1
         return Standard(0, FALSE_ROLLBACKS / looks, study.header.limits).judge(rival, current, Noise(0, 0))
 
-    def _run(self, config: Config) -> Trial:
+    def run(self, config: Config) -> Trial:
         recorded = [trial for trial in self._journal.study.trials if trial.config == config]
         seen = len(self.runs_of(config))
         self.trials.append(recorded[seen] if seen < len(recorded) else self._measure(config))

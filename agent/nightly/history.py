@@ -113,7 +113,7 @@ def _draw_runs(nights: Sequence[Entry], axes: Axes) -> None:
     for name, colour, searched in (("searched", style.BLUE, True), ("checked only", style.SKY, False)):
         if chosen := [night for night in nights if bool(night.searched) == searched]:
             axes.bar([n.night or 0 for n in chosen], [n.runs for n in chosen], color=colour, label=name)
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     _frame(axes, nights, "runs")
     style.legend(axes, 2)
 
@@ -127,5 +127,5 @@ def _draw_sizes(nights: Sequence[Entry], largest: int, axes: Axes) -> None:
 
 def _frame(axes: Axes, nights: Sequence[Entry], label: str) -> None:
     axes.set(xlabel="night", ylabel=label, xlim=((nights[0].night or 0) - 0.7, (nights[-1].night or 0) + 0.7))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     axes.grid(axis="y")

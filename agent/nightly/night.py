@@ -12,8 +12,10 @@ from agent.nightly.ledger import MONTH, Action, Drift, Entry, Reason
 from agent.nightly.memory import Floors
 from agent.nightly.plan import Plan
 from agent.nightly.priors import prior_for
+from agent.nightly.probes import probes
+from agent.report.wording import percent
 from agent.search import Config
-from agent.study import Journal, Runner, Watcher, run_study, write_outputs
+from agent.study import Journal, Runner, Study, Watcher, run_study, write_outputs
 
 _HELD = (
     "Tonight's input is smaller than the largest recent one, so memory may not go below what that ran with."
@@ -81,9 +83,15 @@ class Night:
             return self._entry("kept", what, plan.lineage)
         prior = prior_for(plan.store, plan.own, plan.began, self._drift)
         journal.amend([_HELD] if floors.least else [], space=space.to_dict(), prior=prior, budget=plan.budget)
+        for config in probes(journal.study.header, checked) if reason != "first" else ():
+            self._checks.run(config)
         study = run_study(journal, self._runner, self._watch, plan.deadline)
         if len(study.trials) <= checked:
             return self._entry("kept", "The deadline left no time to search.", plan.lineage)
+        return self._judge(study, reason, floors)
+
+    def _judge(self, study: Study, reason: Reason, floors: Floors) -> Entry:
+        plan, least = self._plan, self._plan.file.nightly.min_gain
         result = write_outputs(study, plan.store.night_folder(self._ledger.next_night))
         found = {
             "searched": reason,
@@ -91,12 +99,17 @@ class Night:
             "speedup": result.speedup,
             "speedup_interval": result.speedup_interval,
         }
-        note = result.note.replace("the baseline", "the current settings")
+        gain = (result.speedup or 1) - 1
+        won = f"A challenger won fresh, interleaved runs by {percent(gain)}"
         if result.verdict != "improved":
-            return self._entry("kept", note, plan.lineage, **found)
-        if not floors.allow(result.config, plan.current):
-            return self._entry("kept", _HELD, plan.lineage, **found)
-        return self._entry("promoted", note, [*plan.lineage, result.config], **found)
+            note = result.note.replace("the baseline", "the current settings")
+        elif gain < least:
+            note = f"{won}, and nightly.min_gain is {percent(least)}."
+        elif not floors.allow(result.config, plan.current):
+            note = _HELD
+        else:
+            return self._entry("promoted", f"{won}.", [*plan.lineage, result.config], **found)
+        return self._entry("kept", note, plan.lineage, **found)
 
     def _roll_back(self, config: Config, note: str, **fields: Any) -> Entry:
         lineage = self._plan.lineage

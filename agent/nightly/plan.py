@@ -66,7 +66,7 @@ class Plan:
             "budget": self.budget,
             "seed": self.own.seed + ledger.next_night - 1,
             "prior": (),
-            "min_gain": self.file.nightly.min_gain,
+            "min_gain": policy.ASSURED_SHARE * self.file.nightly.min_gain,
             "false_claims": policy.false_claims(ledger.nights),
             "warnings": (*self.own.warnings, *self._warnings()),
         }

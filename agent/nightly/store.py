@@ -9,20 +9,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from agent.errors import InputError
 from agent.nightly.ledger import LEDGER, Action, Entry, Ledger, read_ledger
 from agent.study import JOURNAL
 from agent.study.folder import owning, write_atomically
 from agent.study.outputs import overlay_text
 from agent.study.result import as_settings
+from agent.text import read_text
 from hibench.spark.properties import parse_properties
 
 CURRENT = "current.conf"
 NIGHTS = "nights"
 NIGHTS_OF_LOGS = 7
-MOST_CONF_BYTES = 1024**2
 
 
 def night_path(night: int) -> Path:
@@ -66,11 +64,7 @@ class Store:
 
     def edited_settings(self) -> dict[str, str] | None:
         """What current.conf holds, if someone has changed it."""
-        path = self.folder / CURRENT
-        text = charset_normalizer.from_path(path).best() if path.stat().st_size <= MOST_CONF_BYTES else None
-        if text is None:
-            raise InputError(f"{path} is no longer a settings file. Delete it, and it is written afresh.")
-        settings = parse_properties(str(text))
+        settings = parse_properties(read_text(self.folder / CURRENT, "Delete it, and it is written afresh."))
         return None if settings == as_settings(self.ledger.in_force or {}) else settings
 
     def _archive(self, night: int) -> None:

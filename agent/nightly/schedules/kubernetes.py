@@ -22,7 +22,6 @@ def text(job: Job, image: str) -> str:
     container = {
         "name": "sparktune",
         "image": image,
-        "command": ["sparktune"],
         # Kubernetes would expand $(NAME).
         "args": [word.replace("$", "$$") for word in job.arguments],
         "env": [{"name": "TZ", "value": zone}],

@@ -1,0 +1,125 @@
+import itertools
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from agent.errors import InputError
+from agent.nightly.history import write_history
+from agent.nightly.ledger import read_ledger
+from tests.support.nights import Site, by_codec
+
+SAMPLE = Path(__file__).with_name("format-1")
+
+
+def interrupt(site, after, **changes):
+    seconds, calls = changes.pop("seconds", site.seconds), itertools.count()
+
+    def stopped(config):
+        if next(calls) == after:
+            raise KeyboardInterrupt
+        return seconds(config)
+
+    with pytest.raises(KeyboardInterrupt):
+        site.night(seconds=stopped, **changes)
+    site.seconds = seconds
+
+
+def killed_at(step, work):
+    """Do the work in a child that gets kill -9 just before or after its nth sync or rename."""
+    if pid := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    steps = itertools.count()
+
+    def deadly(call):
+        def wrapped(*arguments):
+            if next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+            call(*arguments)
+
+        return wrapped
+
+    os.fsync, os.replace = deadly(lambda file: None), deadly(os.replace)
+    try:
+        work()
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_kill_9_at_every_write_leaves_current_conf_whole_and_the_decision_the_same(tmp_path):
+    model = Site(tmp_path / "model")
+    model.night()
+    old = (model.folder / "current.conf").read_bytes()
+    found = []
+    for step in itertools.count():
+        site = Site(tmp_path / str(step), by_codec(lz4=100, zstd=130), now=model.now)
+        shutil.copytree(model.folder, site.folder)
+        code = killed_at(step, site.night)
+        found.append((site.folder / "current.conf").read_bytes())
+        if code == 0:
+            break
+        assert code == -signal.SIGKILL
+        site.night(hours_later=25, keys={"nightly": {"budget": 6}})
+        assert site.current == {"codec": "lz4"}
+        assert [night.action for night in read_ledger(site.folder).nights][:2] == ["promoted", "rolled-back"]
+        assert len(site.study(2).trials) == 6
+    assert step > 15
+    assert set(found) == {old, found[-1]}
+    assert found[-1].endswith(b"codec lz4\n")
+
+
+@pytest.mark.parametrize("after", [0, 5, 10])
+def test_an_interrupted_search_resumes_without_repeating_a_run(tmp_path, after):
+    site = Site(tmp_path)
+    interrupt(site, after)
+    assert site.current == {"codec": "lz4"}
+    entry = site.night(hours_later=1)
+    assert (entry.night, entry.action, len(site.launched)) == (1, "promoted", 12 - after)
+    assert site.abandoned
+
+
+@pytest.mark.parametrize(
+    ("hours", "keys"), [(24, {}), (2, {"max_time": "1h"}), (1, {"workload": {"command": "other"}})]
+)
+def test_a_night_that_cannot_resume_leaves_its_runs_as_a_prior(tmp_path, hours, keys):
+    site = Site(tmp_path)
+    interrupt(site, 5)
+    entry = site.night(hours_later=hours, keys=keys)
+    assert (entry.night, entry.searched, len(site.launched), len(site.abandoned)) == (2, "first", 12, 1)
+    assert len(site.study(2).header.prior) == 5
+
+
+def test_a_damaged_old_journal_does_not_stop_a_night(tmp_path):
+    site = Site(tmp_path)
+    site.night()
+    (tmp_path / "nights/0001/journal.jsonl").write_text("rubbish\n")
+    assert site.night(spark="5.0.0").searched == "drift"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("{", "damaged"), ('{"format": 2}', "Upgrade"), (None, "no ledger")]
+)
+def test_a_ledger_that_cannot_be_trusted_stops_everything(tmp_path, text, message):
+    site = Site(tmp_path)
+    site.night()
+    (tmp_path / "ledger.json").unlink()
+    if text:
+        (tmp_path / "ledger.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        site.night()
+    assert site.current == {"codec": "zstd"}
+
+
+def test_a_folder_of_format_1_carries_on(tmp_path):
+    site = Site(shutil.copytree(SAMPLE, tmp_path / "out"))
+    entry = site.night(spark="4.1.0")
+    assert (entry.night, [drift.kind for drift in entry.drift]) == (4, ["spark"])
+    assert site.launched[0] == {"codec": "zstd"}
+    assert len(site.study(4).header.prior) == 14
+    page = write_history(read_ledger(site.folder), site.folder).read_text()
+    for told in ("codec: lz4 -&gt; zstd", "out of memory", "Spark went from 4.0.0 to 4.1.0", ">restored<"):
+        assert told in page

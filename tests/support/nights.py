@@ -1,0 +1,78 @@
+"""Nights in this process, on a job whose time is a function of its settings."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from agent.live.study_file import load_study_file
+from agent.nightly.session import restore, run_night
+from agent.nightly.store import open_store
+from agent.study import Runner, read_study
+from agent.study.records import Observation
+from benchmarks.nightly import in_process
+from hibench.spark.properties import parse_properties
+
+CODECS = {"codec": {"choices": ["lz4", "zstd"], "default": "lz4"}}
+
+
+def by_codec(**seconds):
+    """None stands for a failure."""
+    return lambda config: seconds[config["codec"]]
+
+
+@dataclass
+class Site(Runner):
+    """Change a field between nights to change the world."""
+
+    folder: Path
+    seconds: object = field(default=by_codec(lz4=100, zstd=50))
+    input_bytes: int = 10**9
+    metrics: dict = field(default_factory=dict)
+    spark: str = "4.0.0"
+    keys: dict = field(default_factory=dict)
+    now: datetime = field(default_factory=lambda: datetime.now().astimezone())
+    launched: list = field(default_factory=list)
+    abandoned: list = field(default_factory=list)
+    can_break = True
+
+    def run(self, launch, study):
+        self.launched.append(launch.config)
+        seconds = self.seconds(launch.config)
+        if isinstance(seconds, Observation):
+            return seconds
+        if seconds is None:
+            return Observation(status="failed", reason="out of memory", input_bytes=self.input_bytes)
+        seconds *= self.input_bytes / 10**9 * (1 + 0.002 * (launch.trial % 3))
+        return Observation(
+            status="ok",
+            value=seconds,
+            seconds=seconds,
+            input_bytes=self.input_bytes,
+            metrics=self.metrics,
+            outcomes={"time": seconds, "cpu": 4 * seconds},
+            context={"input_bytes": self.input_bytes},
+        )
+
+    def abandon(self, launch, study):
+        self.abandoned.append(launch.run_id)
+
+    @property
+    def file(self):
+        study = {"workload": {"command": "etl"}, "space": CODECS, "budget": 12, "strategy": "rs"}
+        return load_study_file(None, study | self.keys)
+
+    def night(self, hours_later=24, **changes):
+        vars(self).update(changes, now=self.now + timedelta(hours=hours_later), launched=[])
+        with open_store(self.folder) as store:
+            return run_night(self.file, store, lambda study: None, self.now, in_process(self, self.spark))
+
+    def restore(self, night):
+        with open_store(self.folder) as store:
+            return restore(store, night, self.now)
+
+    def study(self, night):
+        return read_study(self.folder / "nights" / f"{night:04}")
+
+    @property
+    def current(self):
+        return parse_properties((self.folder / "current.conf").read_text())
