@@ -82,27 +82,21 @@ class LiveRunner(Runner):
         return Hooks(self._file, self._connection.workload.target, study.header.date)
 
     def _launch(self, launch: Launch, study: Study, scratch: Path) -> tuple[Outcome, Usage]:
-        timeout = self._timeout(study)
-        settings = self._file.fixed | as_settings(launch.config)
-        with self._connection.collector.watch(launch.run_id, timeout) as watch:
+        longest = min(self._file.workload.timeout, max(self._deadline - time.time(), 1))
+        timeout = min(longest, _cut_off(study))
+        with self._connection.collector.watch(launch.run_id, longest) as watch:
             request = Request(
-                launch.run_id, launch.number, study.header.date, settings, timeout, scratch, watch.wrapper
+                run_id=launch.run_id,
+                trial=launch.number,
+                date=study.header.date,
+                settings=self._file.fixed | as_settings(launch.config),
+                timeout=timeout,
+                folder=scratch,
+                wrapper=watch.wrapper,
+                queue_allowance=longest - timeout,
             )
             outcome = self._connection.workload.run(request, watch.attach)
         return outcome, watch.usage
-
-    def _timeout(self, study: Study) -> float:
-        header = study.header
-        bounds = [self._file.workload.timeout, max(self._deadline - time.time(), 1)]
-        baseline_times = [
-            trial.seconds + trial.context.get("queue_seconds", 0)
-            for trial in study.trials
-            if trial.config == header.baseline and trial.status == "ok" and trial.seconds
-        ]
-        if baseline_times:
-            hopeless = CUT_OFF[header.objective.name] * max(baseline_times) + CUT_OFF_SLACK_SECONDS
-            bounds.append(max(hopeless, header.limits.get("time", 0)))
-        return min(bounds)
 
     def _observe(self, launch: Launch, study: Study, outcome: Outcome, usage: Usage) -> Observation:
         log, unreadable = _read_log(outcome)
@@ -154,6 +148,18 @@ class LiveRunner(Runner):
         # An event log repeats the command line, and being compressed it cannot be redacted.
         if outcome.event_log and not self._connection.secrets:
             shutil.move(outcome.event_log, path.parent)
+
+
+def _cut_off(study: Study) -> float:
+    """The seconds after which a run can no longer win."""
+    header = study.header
+    baseline_times = [
+        trial.seconds
+        for trial in study.trials
+        if trial.config == header.baseline and trial.status == "ok" and trial.seconds
+    ]
+    hopeless = CUT_OFF[header.objective.name] * max(baseline_times, default=math.inf) + CUT_OFF_SLACK_SECONDS
+    return max(hopeless, header.limits.get("time", 0))
 
 
 def _read_log(outcome: Outcome) -> tuple[EventLog | None, tuple[str, ...]]:

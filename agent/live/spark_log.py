@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from agent.study.records import Stage, Trial
+from hibench.spark.failures import root_cause
 from perfcollect import EventLog
 
 
@@ -31,7 +32,8 @@ def hidden_failure(log: EventLog, baseline: Trial | None) -> str:
     expected = baseline.totals.get("failed_jobs", 0) if baseline else log.sums.failed_jobs
     swallowed = log.sums.failed_jobs > expected and log.sums.failed_tasks > 0
     if log.exit_code or log.last_job_failed or swallowed:
-        return f"It exited with 0, but Spark's event log shows a failure: {log.failure or 'no reason given'}"
+        cause = root_cause(log.failure or "") or "no reason given"
+        return f"It exited with 0, but Spark's event log shows a failure: {cause}"
     return ""
 
 
