@@ -37,6 +37,14 @@ def act(action):
     time.sleep(500 * (action == "hang"))
     return bytes(600 * 2**20 * (action == "outgrow"))
 """
+SLEEPS = """
+import os, time
+
+driver = os.getppid()
+open(__file__ + ".began", "w").close()
+while os.path.exists(__file__) and os.getppid() == driver:
+    time.sleep(0.2)
+"""
 # A standalone master takes only JVM programs in cluster mode. This class of Spark's is one that runs Python.
 IN_CLUSTER = ["--deploy-mode", "cluster", "--class", "org.apache.spark.deploy.PythonRunner"]
 
@@ -122,10 +130,11 @@ def test_a_driver_that_fails_in_the_cluster_fails_its_run(site, sparktune, jar, 
 @pytest.fixture(scope="class")
 def strangers_driver(site, jar, tmp_path_factory):
     script = tmp_path_factory.mktemp("stranger") / "sleeps.py"
-    script.write_text("import os, time\nwhile os.path.exists(__file__): time.sleep(0.2)")
+    script.write_text(SLEEPS)
     line = [site.cluster.spark.submit, "-c", "spark.master.rest.enabled=false", *IN_CLUSTER, jar, script, ""]
     env = site.env | {"PATH": "/usr/bin:/bin", "SPARK_LOCAL_IP": "127.0.0.1"}
     subprocess.run(line, env=env, check=True, capture_output=True)
+    eventually(site.cluster.launched)
     yield site.cluster.wait_for(lambda state: state["activedrivers"])[0]["id"]
     script.unlink()
     site.cluster.wait_for(lambda state: not state["activedrivers"])
@@ -134,7 +143,7 @@ def strangers_driver(site, jar, tmp_path_factory):
 class TestStopping:
     @pytest.mark.parametrize("mode", ["client", "cluster"])
     def test_ctrl_c_kills_our_application_and_no_one_elses(self, site, strangers_driver, jar, tmp_path, mode):
-        (tmp_path / "sleeps.py").write_text("import time\nopen(__file__ + '.began', 'w')\ntime.sleep(500)")
+        (tmp_path / "sleeps.py").write_text(SLEEPS)
         in_cluster = {"submit": [*IN_CLUSTER, jar, str(tmp_path / "sleeps.py"), ""]}
         strangers = set(site.cluster.launched())
         tuning = start_tuning(*site.study(tmp_path, in_cluster if mode == "cluster" else users_job("hang")))
