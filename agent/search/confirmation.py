@@ -22,11 +22,14 @@ from agent.search.verdict import FEWEST_PAIRS, POWER, Noise, Recommendation, Sta
 
 FEWEST_RUNS, ALWAYS_FROM = 7, 12
 """Budgets between the two confirm only a gain that is likely to show."""
-LIKELY = 0.5
+LIKELY, OBVIOUS = 0.5, 0.95
+"""A short study with a prior is there to adapt what is known, so it gives up runs less readily."""
 WORTH_A_PAIR = 0.15
 """The rise in the chance of a claim for which two search runs are given up."""
 BORROWED_PER_RUN, MOST_BORROWED = 0.25, 6
 MOST_REPEATS = 10
+OUTLIER_MARGIN = 1.3
+"""The model's noise leaves outliers out, and the test must allow for them."""
 EFFORT = Effort(chains=8, sweeps=5, kept=2)
 
 
@@ -78,7 +81,8 @@ class Confirmer:
             blocks = blocks if self._go_on(runs, blocks) is None else blocks[:-1]
         for block in reversed(blocks):
             if block.is_usable and not runs.crashed(block.candidate.points[0]):
-                return self._standard.judge(block.candidate, block.baseline, self._noise(runs[: block.start]))
+                borrowed = self._noise(runs[: block.start], OUTLIER_MARGIN)
+                return self._standard.judge(block.candidate, block.baseline, borrowed)
         return None
 
     def _go_on(self, runs: Runs, blocks: list[_Block]) -> Array | None:
@@ -118,18 +122,18 @@ class Confirmer:
             return self._standard.power(gain.mean[0], gain.spread[0], noise, count)
 
         if pairs == FEWEST_PAIRS:
-            return power(pairs) >= LIKELY
+            return power(pairs) >= (OBVIOUS if len(self._problem.prior) else LIKELY)
         if pairs > self._most_pairs(extended=False):
             return power(pairs) >= LIKELY and power(pairs - 1) < POWER
         return power(pairs - 1) < POWER and power(pairs) - power(FEWEST_PAIRS) >= WORTH_A_PAIR
 
-    def _noise(self, runs: Runs) -> Noise:
+    def _noise(self, runs: Runs, margin: float = 1.0) -> Noise:
         """The model's estimate counts for little, since a model that was chosen to fit can understate it."""
         repeats = _repeat_noise(self._problem.prior)
         if not runs.finished.any():
             return repeats
         freedom = np.clip(BORROWED_PER_RUN * (runs.finished.sum() - 8), 0, MOST_BORROWED)
-        modelled = Noise(self._model(runs).noise, float(freedom))
+        modelled = Noise(margin * self._model(runs).noise, float(freedom))
         return Noise.pool([modelled, repeats]) if repeats.freedom else modelled
 
     def _model(self, runs: Runs) -> Posterior:

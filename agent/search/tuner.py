@@ -70,7 +70,8 @@ class Tuner:
         if confirm and problem.baseline_point is not None:
             standard = Standard(min_gain, false_claims, problem.limits)
             self._confirmer = Confirmer(problem, problem.baseline_point, standard)
-        self._runs = Runs.of(space, (), direction)
+        self._told: list[Measurement] = []
+        self._encoded = Runs.of(space, (), direction)
         self._roles: list[Role] = []
         self._picked: Array | None = None
 
@@ -116,10 +117,9 @@ class Tuner:
     def add(self, measurement: Measurement, role: Role | None = None) -> None:
         """Without a role, a run has the one that `propose` would have given its configuration."""
         space = self._problem.space
-        measurement = replace(measurement, config=space.canonical(measurement.config))
-        run = Runs.of(space, [measurement], self._runs.direction)
-        self._roles.append(role or self._role_of(run.points))
-        self._runs += run
+        config = space.canonical(measurement.config)
+        self._roles.append(role or self._role_of(config))
+        self._told.append(replace(measurement, config=config))
         self._picked = None
 
     def recommend(self) -> Recommendation:
@@ -130,6 +130,13 @@ class Tuner:
         if self._confirmer and (confirmed := self._confirmer.verdict(runs, self._roles)):
             return confirmed
         return Recommendation(problem.config(self._pick()), *self._unconfirmed())
+
+    @property
+    def _runs(self) -> Runs:
+        """Encoded when first needed, so that a long journal is read in one batch."""
+        if fresh := self._told[len(self._encoded) :]:
+            self._encoded += Runs.of(self._problem.space, fresh, self._encoded.direction)
+        return self._encoded
 
     def _unconfirmed(self) -> tuple[Verdict, str]:
         problem, runs = self._problem, self._runs
@@ -156,7 +163,8 @@ class Tuner:
             )
         return "inconclusive", f"A budget of {problem.budget} left too few runs to confirm a gain."
 
-    def _role_of(self, points: Array) -> Role:
+    def _role_of(self, config: Config) -> Role:
+        points = self._problem.space.encode([config])
         if self._baseline_is_due():
             return "search" if self._problem.changes(points).any() else "baseline"
         expected = self._next_to_confirm()

@@ -14,7 +14,7 @@ from agent.search.space import Space
 STEPS = 64
 OVERHANG = 16
 """Cells beyond each end of a range, for baselines and priors that lie outside it."""
-TREND, BEND, RIPPLE, KNEE = 1.0, 0.35, 0.15, 0.6
+TREND, BEND, RIPPLE, KNEE, BOWL = 1.0, 0.35, 0.15, 0.6, 1.2
 """How much of an effect each shape is expected to make."""
 KNEE_WIDTH = 0.1
 UNSET = 1.0
@@ -48,18 +48,20 @@ def _features(option: Option) -> Array:
         table = np.eye(len(option.choices))
         used = table
     else:
-        table = _curves(np.arange(-OVERHANG, STEPS + OVERHANG + 1) / STEPS)
-        used = _curves(option.levels(STEPS + 1))
+        table = _curves(np.arange(-OVERHANG, STEPS + OVERHANG + 1) / STEPS, option.log)
+        used = _curves(option.levels(STEPS + 1), option.log)
     scaled = (table - used.mean(axis=0)) / (np.sqrt(used.var(axis=0).sum()) or 1.0)
     bordered = np.pad(scaled, (0, 1))
     bordered[-1, -1] = UNSET
     return bordered
 
 
-def _curves(at: Array) -> Array:
+def _curves(at: Array, log: bool) -> Array:
     """A trend, a few waves, and a knee at each end, where a resource runs out or a feature switches off."""
     inside = np.clip(at, 0, 1)
     waves = [BEND * np.cos(2 * np.pi * inside) * 2**0.5]
     waves += [RIPPLE * 3 / k * np.cos(k * np.pi * inside) * 2**0.5 for k in (3, 4, 5)]
     knees = [KNEE * 3 * np.exp(-distance / KNEE_WIDTH) for distance in (inside, 1 - inside)]
-    return np.column_stack([TREND * 12**0.5 * at, *waves, *knees])
+    # A range that spans magnitudes mostly runs from too little to too much, with the best in between.
+    bowl = [BOWL * 180**0.5 * (inside - 0.5) ** 2] if log else []
+    return np.column_stack([TREND * 12**0.5 * at, *waves, *knees, *bowl])

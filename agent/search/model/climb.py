@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from agent.search.options import Array, Choice
+from agent.search.options import Array, Choice, Option
 from agent.search.problem import Problem
 from agent.search.runs import Runs, among
 
@@ -26,7 +26,7 @@ class Climber:
         levels = [option.levels(LEVELS) for option in problem.space.options]
         self._counts = np.array([len(values) for values in levels])
         self._levels = np.array([np.resize(values, self._counts.max()) for values in levels])
-        self._ordered = np.array([not isinstance(option, Choice) for option in problem.space.options])
+        self._end_appeal = np.array([_end_appeal(option) for option in problem.space.options])
 
     def openings(self, runs: Runs, rng: np.random.Generator) -> Array:
         """Points that may run next, many at the ends of ranges, where effects show most."""
@@ -88,7 +88,7 @@ class Climber:
     def _draw(self, count: int, ends: float, rng: np.random.Generator) -> Array:
         shape = (count, len(self._counts))
         shares = rng.random(shape)
-        at_end = self._ordered & (rng.random(shape) < ends)
+        at_end = rng.random(shape) < ends * self._end_appeal
         places = np.where(at_end, (shares < 0.5) * (self._counts - 1), shares * self._counts).astype(np.intp)
         return np.asarray(self._levels[np.arange(shape[1]), places])
 
@@ -96,3 +96,10 @@ class Climber:
         filled = np.where(np.isnan(points), self._draw(len(points), 0, rng), points)
         options = self.problem.space.options
         return np.column_stack([option.snap(at) for option, at in zip(options, filled.T, strict=True)])
+
+
+def _end_appeal(option: Option) -> float:
+    """Choices have no ends, and those of a log scale are seldom good."""
+    if isinstance(option, Choice):
+        return 0.0
+    return 0.3 if option.log else 1.0

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from agent.search.model.basis import Basis
 from agent.search.model.kernel import Draws, Evidence, remainder, shared
-from agent.search.model.posterior import Posterior
+from agent.search.model.posterior import Forecast, Posterior
 from agent.search.model.sampler import Beliefs, Chains, reconsider_runs
 from agent.search.model.screen import screen
 from agent.search.options import Array
@@ -36,6 +36,14 @@ class Effort:
     """The last so many sweeps give the draws."""
 
 
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """What other runs, which may or may not resemble today's, have to say."""
+
+    mean: Forecast
+    chances: Array
+
+
 QUICK = Effort(chains=8, sweeps=4, kept=2)
 
 
@@ -52,10 +60,10 @@ def fit(
     scores: Array,
     rng: np.random.Generator,
     effort: Effort = QUICK,
-    earlier: Posterior | None = None,
+    earlier: Earlier | None = None,
     start: Draws | None = None,
 ) -> Posterior:
-    """`runs` holds no failures. `earlier` was fitted to other runs, which may or may not resemble these."""
+    """`runs` holds no failures."""
     cells = basis.cells(runs.points)
     level = 0.0 if earlier is None else float(earlier.mean(runs.points).mean())
     centre, unit = float(scores.mean()), max(float(scores.std()), LEAST_UNIT)
@@ -70,13 +78,14 @@ def fit(
         chances = screen(basis, cells, scores[:, None], effects=min(len(basis), 12))[0]
         option_odds += SCREENED_ODDS * chances**4
     ages = np.nan_to_num(runs.column("context", "age_days"))
+    ages -= ages.min()
     evidence = Evidence(
         cells=cells,
         scores=(scores - centre) / unit,
         cut_off=runs.cut_off,
-        ages=ages - ages.min(),
+        ages=ages,
         forecast=forecast(runs.points),
-        nuisances=_context(runs),
+        nuisances=_nuisances(runs, ages),
     )
     beliefs = Beliefs(option_odds, min(LEAST_EFFECT / unit, 0.3) ** 2, (USUAL_NOISE / unit) ** 2)
     return Posterior(basis, *_sample(basis, evidence, beliefs, effort, rng, start), centre, unit, forecast)
@@ -105,9 +114,10 @@ def _sample(
     return evidence, reconsider_runs(draws, evidence, covariance, rng)
 
 
-def _context(runs: Runs) -> Array:
+def _nuisances(runs: Runs, ages: Array) -> Array:
     """Standardised columns. Time scales with the input's size, so that is taken as a logarithm."""
-    columns = []
+    # The newest runs may all be faster or slower than the rest, for reasons that no option touches.
+    columns = [2.0 * (ages > 0)] if ages.any() else []
     for name in sorted({name for run in runs.measurements for name in run.context} - {"age_days"}):
         column = runs.column("context", name)
         if name == "input_bytes":

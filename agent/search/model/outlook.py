@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from agent.search.model.basis import Basis
-from agent.search.model.fit import fit, relative_scores
+from agent.search.model.fit import Earlier, fit, relative_scores
 from agent.search.model.hazard import Hazard
 from agent.search.model.posterior import Posterior
 from agent.search.options import Array
@@ -32,7 +32,7 @@ class Outlook:
     problem: Problem
     basis: Basis
     runs: Runs
-    earlier: Posterior | None
+    earlier: Earlier | None
     performance: Posterior
     hazard: Hazard
     rng: np.random.Generator
@@ -40,8 +40,8 @@ class Outlook:
     @cached_property
     def relevance(self) -> Array:
         """For each option, the chance that it matters to anything."""
-        models = [self.performance, *(model for model, _ in self._limits)]
-        return np.asarray(np.max([model.chances for model in [*models, self.earlier] if model], axis=0))
+        chances = [self.performance.chances, *(model.chances for model, _ in self._limits)]
+        return np.asarray(np.max(chances + ([self.earlier.chances] if self.earlier else []), axis=0))
 
     def improvement(self, points: Array) -> Array:
         """By how much each point is expected to beat the best run so far, if it keeps the limits."""

@@ -21,6 +21,8 @@ from agent.search.options import Array
 from agent.search.runs import Indices
 
 Forecast = Callable[[Array], Array]
+MOST_WITH_BACKGROUND = 200
+"""More runs than this show small effects by themselves."""
 BATCH = 2_000_000
 """The most kernel entries held at once."""
 
@@ -57,6 +59,8 @@ class Posterior:
         A few dozen draws leave out many an option that has a small chance of mattering. This brings back
         what the runs hint about it, and the doubt that noise leaves.
         """
+        if len(self.evidence) > MOST_WITH_BACKGROUND:
+            return self
         draws = replace(self.draws, scales=np.maximum(self.draws.scales, share * self.draws.noise[:, None]))
         return Posterior(self.basis, self.evidence, draws, self._centre, self._unit, self._forecast)
 

@@ -21,7 +21,7 @@ DROP = 0.75
 LAG = 9.0
 """How far a chain's log posterior may trail the best chain's before it counts as stuck."""
 MIXINGS = (0.03, 2.0)
-FORGETTING = (1 / 100, 1 / 3)
+FORGETTING = (1 / 100, 1.0)
 ACTIVE, IDLE_PER_OPTION = 2.0, 0.33
 """The share of options that matter is Beta(ACTIVE, IDLE_PER_OPTION * options)."""
 NOISE_DOUBT = 2.0
@@ -29,7 +29,7 @@ LEAST_NOISE = 1e-4
 OUTLIER_INFLATION = 16.0
 SLOW_OUTLIERS, FAST_OUTLIERS = 0.1, 0.02
 """Interference slows a run far more often than luck speeds one up."""
-TRUST = 0.6
+TRUST = 0.8
 NUISANCE_ODDS = 1.0
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from agent.search.model.basis import Basis
 from agent.search.model.climb import Climber
-from agent.search.model.fit import MOST_SAMPLED, Effort, fit
+from agent.search.model.fit import Earlier, Effort, fit
 from agent.search.model.hazard import Hazard
+from agent.search.model.kernel import Draws
 from agent.search.model.outlook import Outlook, focused_scores
 from agent.search.model.posterior import Posterior
 from agent.search.model.trim import smallest_change
@@ -27,8 +28,9 @@ SAFETY_POWER = 3.0
 CHAINS = 8
 RESTART, MOST_RESUMED = 6, 40
 FRESH_SWEEPS = 3
+MOST_RECENT, RECENT_DAYS = 28, 3
 PICK_EFFORT = Effort(chains=16, sweeps=7, kept=3)
-PRIOR_EFFORT = Effort(chains=10, sweeps=8, kept=1)
+PRIOR_EFFORT = Effort(chains=10, sweeps=8, kept=2)
 
 
 class GilPlusPlus(Strategy):
@@ -36,6 +38,7 @@ class GilPlusPlus(Strategy):
         super().__init__(problem)
         self._basis = Basis(problem.space)
         self._climber = Climber(problem)
+        self._recent, self._older = _split_prior(problem.prior[~problem.prior.failed])
         self._fitted: dict[int, Posterior] = {}
 
     def propose(self, runs: Runs, rng: np.random.Generator) -> Array:
@@ -53,9 +56,8 @@ class GilPlusPlus(Strategy):
 
     def pick(self, runs: Runs, rng: np.random.Generator) -> Array:
         measured, earlier = runs[~runs.failed], self._earlier
-        model = fit(self._basis, measured, focused_scores(measured), rng, PICK_EFFORT, earlier)
-        if len(measured) <= MOST_SAMPLED:
-            model = model.with_background(BACKGROUND)
+        model = self._model(measured, rng, PICK_EFFORT)
+        model = model.with_background(BACKGROUND)
         outlook = Outlook(self.problem, self._basis, runs, earlier, model, self._hazard(runs), rng)
 
         def worth(points: Array) -> Array:
@@ -76,14 +78,19 @@ class GilPlusPlus(Strategy):
         """Chains go on from the last fit, and restart now and then so that resuming has little to redo."""
         count = len(measured)
         if count not in self._fitted:
-            resumed = self._opening < count <= MOST_RESUMED and count % RESTART
+            resumed = self._opening < count <= MOST_RESUMED - len(self._recent) and count % RESTART
             start = self._fit(measured[:-1]).draws if resumed else None
             effort = Effort(CHAINS, 1 if resumed else FRESH_SWEEPS, kept=1)
-            scores, rng = focused_scores(measured), self.problem.rng(count, 3)
-            self._fitted = {count: fit(self._basis, measured, scores, rng, effort, self._earlier, start)}
+            self._fitted = {count: self._model(measured, self.problem.rng(count, 3), effort, start)}
         return self._fitted[count]
 
-    def _follow(self, earlier: Posterior, runs: Runs, rng: np.random.Generator) -> Array:
+    def _model(
+        self, measured: Runs, rng: np.random.Generator, effort: Effort, start: Draws | None = None
+    ) -> Posterior:
+        scores = np.concatenate([focused_scores(runs) for runs in (self._recent, measured) if len(runs)])
+        return fit(self._basis, self._recent + measured, scores, rng, effort, self._earlier, start)
+
+    def _follow(self, earlier: Earlier, runs: Runs, rng: np.random.Generator) -> Array:
         """The opening with a prior: the point that it likes best."""
         hazard = self._hazard(runs)
 
@@ -105,11 +112,25 @@ class GilPlusPlus(Strategy):
 
     @property
     def _opening(self) -> int:
+        if len(self._recent) >= OPENING:
+            return 1
         return 2 if self._earlier else max(2, min(OPENING, self.problem.budget // 4))
 
     @cached_property
-    def _earlier(self) -> Posterior | None:
-        prior = self.problem.prior[~self.problem.prior.failed]
-        if len(prior) < 2:
+    def _earlier(self) -> Earlier | None:
+        if len(self._older) < 2:
             return None
-        return fit(self._basis, prior, focused_scores(prior), self.problem.rng(0), PRIOR_EFFORT)
+        model = fit(self._basis, self._older, focused_scores(self._older), self.problem.rng(0), PRIOR_EFFORT)
+        return Earlier(model.with_background(BACKGROUND).mean, model.chances)
+
+
+def _split_prior(prior: Runs) -> tuple[Runs, Runs]:
+    """The job's last few runs, to be fitted along with today's, and the rest, which only forecast.
+
+    A forecast carries no doubt, so by itself it would never send the search where nothing has run lately.
+    """
+    ages = prior.column("context", "age_days")
+    recent = np.zeros(len(prior), dtype=bool)
+    recent[np.argsort(np.where(ages > 0, ages, np.inf), kind="stable")[:MOST_RECENT]] = True
+    recent &= (ages > 0) & (ages <= RECENT_DAYS)
+    return prior[recent], prior[~recent]

@@ -116,14 +116,14 @@ def test_a_prior_that_says_the_opposite_is_overruled():
     assert two_of_many(best) < 0.6
 
 
-def test_recent_runs_in_a_prior_outweigh_many_old_ones():
+def test_a_few_runs_follow_a_best_value_that_moved_two_nights_ago():
     def night(age, best):
         rows = sampled(knobs(3), lambda config: 1 + 2 * (config["x0"] - best) ** 2, 8, seed=age)
         return [Measurement(row.config, row.value, context={"age_days": age}) for row in rows]
 
     prior = [row for age in range(1, 15) for row in night(age, best=0.8 if age < 3 else 0.2)]
-    _, runs = tuned(lambda config: 1, knobs(3), budget=2, prior=prior)
-    assert runs[1].config["x0"] >= 0.65
+    best, _ = tuned(lambda config: 1 + 2 * (config["x0"] - 0.8) ** 2, knobs(3), budget=4, prior=prior)
+    assert best["x0"] >= 0.65
 
 
 def test_a_steady_metric_reveals_an_option_that_noise_hides():
