@@ -34,6 +34,6 @@ def report(
     folder = folder if folder.is_dir() else folder.parent
     with owning(folder):
         result = write_outputs(study, folder)
-        write_report(study, folder, other)
+        write_report(study, folder, other, result=result)
     warn(result.warnings)
     print_result(result, folder, as_json)

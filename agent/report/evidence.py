@@ -25,10 +25,11 @@ FEWEST_TO_RULE_OUT = 10
 @dataclass(frozen=True)
 class Evidence:
     study: Study
+    known_result: Result | None = None
 
     @cached_property
     def result(self) -> Result:
-        return summarise(self.study)
+        return self.known_result or summarise(self.study)
 
     @cached_property
     def finished(self) -> tuple[Trial, ...]:

@@ -19,7 +19,7 @@ from agent.report.paths import routes
 from agent.report.payback import payback
 from agent.report.shift import between_studies, over_the_study
 from agent.report.verdict import headline
-from agent.study import Study
+from agent.study import Result, Study
 
 if TYPE_CHECKING:
     from agent.paddle.drivers import Drivers
@@ -27,9 +27,14 @@ if TYPE_CHECKING:
 REPORT = "report.html"
 
 
-def write_report(study: Study, folder: Path, against: Study | None = None) -> Path:
-    """Write report.html and charts/ to `folder`, with a comparison if there is a study to set it against."""
-    evidence, other = Evidence(study), Evidence(against) if against else None
+def write_report(
+    study: Study, folder: Path, against: Study | None = None, *, result: Result | None = None
+) -> Path:
+    """Write report.html and charts/ to `folder`, with a comparison if there is a study to set it against.
+
+    A caller that has summarised the study passes `result`, which saves fitting the tuner again.
+    """
+    evidence, other = Evidence(study, result), Evidence(against) if against else None
     found, shift = routes(evidence), over_the_study(evidence)
     between = between_studies(evidence, other) if other else None
     return write_page(

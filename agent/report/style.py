@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -23,6 +24,9 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INK)
 
 WIDTH = 4.8
 """Inches. Two such charts share a row on a laptop, and one is still legible on a phone."""
+
+MOST_VECTOR_DOTS = 500
+"""More go into the SVG as a picture, which is smaller and quicker to write."""
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -81,6 +85,8 @@ def draw_chart(
         figure = Figure(figsize=(width, height), dpi=150)
         canvas = FigureCanvasAgg(figure)
         draw(figure.add_subplot())
+        for dots in (drawn for axes in figure.axes for drawn in axes.collections):
+            dots.set_rasterized(len(np.asarray(dots.get_offsets())) > MOST_VECTOR_DOTS)
         figure.tight_layout(pad=0.5)
         figure.set_layout_engine(None)  # Or each format would be laid out afresh, at twice the cost.
         canvas.print_png(charts / f"{name}.png")  # type: ignore[no-untyped-call]
