@@ -10,7 +10,7 @@ demo: java $(DEMO)/input/orders.csv
 	$(BIN)/sparktune tune examples/demo.yaml --out $(DEMO)
 
 test: java .venv/has-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

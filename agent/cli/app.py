@@ -5,15 +5,21 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from agent.cli.tune import TuneCommand
+from agent.cli.analyze import analyze
+from agent.cli.check import check
+from agent.cli.flags import flags
+from agent.cli.init import init
+from agent.cli.metrics import metrics
+from agent.cli.nightly import nightly
+from agent.cli.replay import replay
+from agent.cli.report import report
+from agent.cli.schedule import schedule
+from agent.cli.tune import TuneCommand, tune
 from agent.errors import BrokenTargetError, FolderInUseError, InputError
 
-COMMANDS = ("tune", "init", "check", "flags", "replay", "report", "metrics", "nightly", "schedule", "analyze")
 EXIT_CODES = {InputError: 2, BrokenTargetError: 3, FolderInUseError: 4}
 
 # Plain help text: importing rich would triple the time that --help takes.
@@ -25,13 +31,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name in COMMANDS:
-    if find_spec(f"agent.cli.{name}"):
-        command = getattr(import_module(f"agent.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name, cls=TuneCommand if name == "tune" else None)(command)
+app.command(cls=TuneCommand)(tune)
+for command in (init, check, flags, replay, report, metrics, nightly, schedule):
+    app.command()(command)
+app.add_typer(analyze, name="analyze")
 
 
 def main() -> None:
