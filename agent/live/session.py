@@ -35,7 +35,7 @@ def tune(file: StudyFile, folder: Path, watch: Watcher) -> Result:
         with surveyed(file, folder, find_study(folder)) as found:
             study = run_live(found, header_for(found), folder, watch, deadline)
         result = write_outputs(study, folder)
-        write_report(study, folder)
+        write_report(study, folder, result=result)
     return result
 
 
