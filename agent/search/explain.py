@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from agent.search.measurement import Direction, Measurement, Value
 from agent.search.model.basis import Basis
-from agent.search.model.fit import Effort, fit, relative_scores
+from agent.search.model.fit import MOST_SAMPLED, Effort, fit, relative_scores
 from agent.search.model.posterior import Posterior
 from agent.search.model.trim import WORTH_CHANGING
 from agent.search.options import Array
@@ -18,6 +18,7 @@ from agent.search.runs import Runs
 from agent.search.space import Space
 
 EFFORT = Effort(chains=24, sweeps=14, kept=5)
+LONG_STUDY_EFFORT = Effort(chains=24, sweeps=6, kept=1)
 FEWEST_RUNS = 4
 CURVE_POINTS = 17
 SUPPORTED = 0.9
@@ -116,7 +117,8 @@ def explain(
     if len(runs) < FEWEST_RUNS or not np.ptp(runs.values):
         return Explanation()
     scores = relative_scores(runs.values, runs.sign)
-    posterior = fit(Basis(space), runs, scores, np.random.default_rng(seed % 2**64), EFFORT)
+    effort = EFFORT if len(runs) <= MOST_SAMPLED else LONG_STUDY_EFFORT
+    posterior = fit(Basis(space), runs, scores, np.random.default_rng(seed % 2**64), effort)
     best = runs.measurements[int(np.argmax(scores))].config
     reference = space.canonical(best if baseline is None else baseline)
     model, point = _Model(space, runs, posterior), space.encode([reference])[0]
