@@ -77,7 +77,7 @@ def run_live(found: Survey, header: Header, folder: Path, watch: Watcher, deadli
     with open_journal(folder, header) as journal:
         watch(journal.study)
         if len(journal.study.trials) < header.budget:
-            found.connection.workload.prepare()
+            found.connection.workload.prepare(found.connection.file.fixed)
         try:
             return run_study(journal, LiveRunner(found.connection, folder, deadline), watch, deadline)
         except (KeyboardInterrupt, BrokenTargetError):

@@ -34,6 +34,8 @@ def hidden_failure(log: EventLog, baseline: Trial | None) -> str:
     if log.exit_code or log.last_job_failed or swallowed:
         cause = root_cause(log.failure or "") or "no reason given"
         return f"It exited with 0, but Spark's event log shows a failure: {cause}"
+    if baseline and baseline.totals.get("tasks") and not log.sums.tasks:
+        return "It exited with 0, but ran no Spark task, where the baseline ran some."
     return ""
 
 

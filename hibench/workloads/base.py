@@ -85,8 +85,8 @@ class Workload(ABC):
         """The settings in force today, from the user's flags and files, `spark.master` included."""
 
     @abstractmethod
-    def prepare(self) -> None:
-        """Upload files and make input data, unless they are there."""
+    def prepare(self, fixed: Mapping[str, str] | None = None) -> None:
+        """Upload files and make input data, unless they are there. `fixed` may name a queue for that."""
 
     @abstractmethod
     def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:

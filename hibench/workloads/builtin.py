@@ -38,12 +38,12 @@ class BuiltinWorkload(SparkWorkload):
     def settings(self) -> dict[str, str]:
         return self._defaults.settings() | self._flags
 
-    def prepare(self) -> None:
+    def prepare(self, fixed: Mapping[str, str] | None = None) -> None:
         with TemporaryDirectory() as scratch:
             for file in write_bundle(Path(scratch)):
                 self.target.host.upload(file, f"{self._programs}/{file.name}")
             if self.installation().run(self._data_exists).exit_code:
-                self._generate(Path(scratch))
+                self._generate(fixed or {}, Path(scratch))
 
     def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:
         outcome = self.launch(request, lambda settings: self._script("run", settings), on_start)
@@ -60,14 +60,14 @@ class BuiltinWorkload(SparkWorkload):
             found.append(Problem(what, fix, fatal=False))
         return found
 
-    def _generate(self, scratch: Path) -> None:
+    def _generate(self, fixed: Mapping[str, str], scratch: Path) -> None:
         def script_for(settings: Mapping[str, str]) -> str:
             # Whoever held the lock before us may have made the data.
             return locked(
                 self._data_name, f"{self._data_exists} && exit\n{self._script('generate', settings)}"
             )
 
-        outcome = self.launch(Request("generate", 0, "", {}, GENERATE_SECONDS, scratch), script_for)
+        outcome = self.launch(Request("generate", 0, "", fixed, GENERATE_SECONDS, scratch), script_for)
         if outcome.status != "ok":
             raise TargetError(f"Cannot make the input of {self._name} in {self._data}: {outcome.reason}")
 

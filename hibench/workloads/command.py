@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
@@ -42,7 +42,7 @@ class CommandWorkload(Workload):
     def settings(self) -> dict[str, str]:
         return {"spark.master": self.target.master} if self.target.master else {}
 
-    def prepare(self) -> None:
+    def prepare(self, fixed: Mapping[str, str] | None = None) -> None:
         pass
 
     def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:

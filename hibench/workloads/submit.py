@@ -36,7 +36,7 @@ class SubmitWorkload(SparkWorkload):
     def settings(self) -> dict[str, str]:
         return self._defaults.settings() | self._line.settings()
 
-    def prepare(self) -> None:
+    def prepare(self, fixed: Mapping[str, str] | None = None) -> None:
         self._files.upload()
 
     def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> Outcome:

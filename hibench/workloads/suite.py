@@ -58,7 +58,7 @@ class SuiteWorkload(SparkWorkload):
     def settings(self) -> dict[str, str]:
         return self.installation().fallbacks() | self._config.settings(format_overlay(self._choices))
 
-    def prepare(self) -> None:
+    def prepare(self, fixed: Mapping[str, str] | None = None) -> None:
         marker = f"{CACHE}/prepared/{self._data.name}"
         values = self._values()
         ready = f"[ -e {marker} ]"
@@ -74,7 +74,8 @@ class SuiteWorkload(SparkWorkload):
             return locked(self._data.name, f"{ready} && exit\nrm -f {marker}\n{make} && {mark}")
 
         with TemporaryDirectory() as scratch:
-            outcome = self.launch(Request("prepare", 0, "", {}, GENERATE_SECONDS, Path(scratch)), script_for)
+            request = Request("prepare", 0, "", fixed or {}, GENERATE_SECONDS, Path(scratch))
+            outcome = self.launch(request, script_for)
         if outcome.status != "ok":
             raise TargetError(f"HiBench cannot prepare the input of {self._folder}: {explained(outcome)}")
 

@@ -111,6 +111,13 @@ def test_input_is_prepared_once_for_each_scale_and_again_when_it_changes_or_goes
     assert run(workload()).input_bytes == 2000
 
 
+def test_input_is_prepared_under_the_fixed_settings(suite, workload):
+    needs_queue = workload(ON_PREPARE='grep -rq "spark.yarn.queue.*etl" "$HIBENCH_CONF_FOLDER"')
+    with pytest.raises(TargetError, match="cannot prepare"):
+        needs_queue.prepare()
+    needs_queue.prepare({"spark.yarn.queue": "etl"})
+
+
 def test_two_studies_prepare_once_and_half_made_input_is_not_trusted(suite, workload):
     with pytest.raises(TargetError, match=r"cannot prepare .* quota exceeded"):
         workload(ON_PREPARE="echo quota exceeded; false").prepare()

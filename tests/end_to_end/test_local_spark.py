@@ -1,0 +1,54 @@
+"""A user's job on real local Spark."""
+
+import json
+import os
+import shlex
+
+import pytest
+
+from perfcollect import find_event_logs, read_event_log
+from tests.support.commands import trials
+from tests.support.standalone import QUICK_JVM
+
+JOB = """
+from pyspark.sql import SparkSession
+
+spark = SparkSession.builder.config("spark.memory.fraction", "0.61").getOrCreate()
+assert len(spark.range(1000).selectExpr("id % 7 AS day").groupBy("day").count().cache().collect()) == 7
+spark.stop()
+"""
+
+
+@pytest.mark.spark
+def test_the_baseline_is_read_the_advice_follows_and_both_are_in_force(sparktune, tmp_path):
+    (tmp_path / "job.py").write_text(JOB)
+    line = [
+        "--master",
+        "local[2]",
+        "--driver-memory",
+        "700m",
+        "-c",
+        "spark.sql.shuffle.partitions=40",
+        "job.py",
+    ]
+    done = sparktune("tune", "--budget", 2, "--json", "--", *line, cwd=tmp_path, env=os.environ | QUICK_JVM)
+    assert done.returncode == 0, done.stderr
+    out = tmp_path / "sparktune-job"
+    baseline, advised = rows = trials(out)
+    assert (baseline["spark.driver.memory"], baseline["spark.sql.shuffle.partitions"]) == ("700m", "40")
+    assert advised["spark.sql.shuffle.partitions"] == "2"
+
+    for row, folder in zip(rows, sorted(out.glob("logs/*")), strict=True):
+        [path] = find_event_logs(folder)
+        in_force = read_event_log(path).properties
+        ignored = [name for name in row if name.startswith("spark.") and in_force[name] != row[name]]
+        assert ignored == ["spark.memory.fraction"]
+        assert float(row["csr_cpu_s"]) > 0 < float(row["peak_heap_mib"])
+
+    result = json.loads(done.stdout)
+    assert [warning for warning in result["warnings"] if "own code sets" in warning] == [
+        "The job's own code sets spark.memory.fraction, so tuning it has no effect. "
+        "Remove that line to tune it."
+    ]
+    command = shlex.split(result["command"])
+    assert command[command.index("--driver-memory") + 1] == result["config"]["spark.driver.memory"]
