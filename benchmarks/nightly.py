@@ -1,6 +1,6 @@
 """Seeded months of nightly retuning, through the real nightly code, on a simulated job.
 
-python benchmarks/nightly.py [--months 20] [--first-seed 100] [--only flat | moved] [--noise 0.03] [--keep DIR]
+python benchmarks/nightly.py [--months 20] [--only flat | moved] [--noise 0.03] [--keep DIR]
 """
 
 from __future__ import annotations

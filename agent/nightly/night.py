@@ -39,7 +39,7 @@ class Night:
             return self._entry("kept", "The deadline came before the checks were done.", self._plan.lineage)
         except CurrentFailsError as error:
             self._drift.append(Drift(kind="failure", what="The current settings fail."))
-            note = f"The current settings failed twice, while earlier ones worked: {error}"
+            note = f"Earlier settings worked between two failures of the current ones: {error}"
             return self._roll_back(error.fallback, note)
 
     def _decide(self) -> Entry:
@@ -50,7 +50,7 @@ class Night:
         self._drift += self._measured_drift()
         reading = reading_of(checks.runs_of(plan.current))
         self._drift += input_drift(reading, self._recent) if reading else ()
-        floors = Floors.of(plan.space, plan.current, reading and reading.input_bytes, self._recent)
+        floors = Floors.of(plan.space, plan.current, reading.input_bytes if reading else None, self._recent)
         reason = policy.reason_to_search(self._ledger.nights, self._drift, plan.file.nightly.min_gain)
 
         rival = plan.lineage[-2] if len(plan.lineage) > 1 and self._is_in_doubt(reason) else None

@@ -41,7 +41,7 @@ class Store:
 
     def entry(self, night: int | None, time: datetime, action: Action, note: str, **fields: Any) -> Entry:
         """What is in force stays so, unless `fields` say otherwise."""
-        standing = {"config": self.ledger.in_force, "lineage": self.ledger.lineage}
+        standing: dict[str, Any] = {"config": self.ledger.in_force, "lineage": self.ledger.lineage}
         return Entry(night=night, time=time, action=action, note=note, **standing | fields)
 
     def record(self, entry: Entry, *, rewrite: bool = False) -> Entry:
