@@ -26,7 +26,7 @@ def low2high(target: Array, rng: np.random.Generator) -> Indices:
 def mod2high(target: Array, source: Array, rng: np.random.Generator) -> Indices:
     """Configurations that are modest on the target and high on the source.
 
-    There are fewer than a method that trains once needs, so the modest ones that are next fastest follow.
+    There may be too few for a method that trains once, so the modest ones that are next fastest follow.
     """
     modest = levels(target)[1]
     fastest_first = modest[np.argsort(-source[modest], kind="stable")]
