@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import math
+import time
 import uuid
 from dataclasses import dataclass
 from shlex import quote
@@ -11,6 +13,9 @@ from agent.errors import BrokenTargetError
 from agent.live.study_file import StudyFile
 from hibench.hosts import Job
 from hibench.workloads import Target, fill
+
+# A run that ends at the study's deadline is still verified and cleaned up after.
+GRACE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Hooks:
     file: StudyFile
     target: Target
     date: str
+    deadline: float = math.inf
 
     def before(self, number: int) -> None:
         if failure := self._run("before", number).failure:
@@ -69,10 +75,11 @@ class Hooks:
         script = (
             f"{self.target.enter(self.file.folder)}sh -c {quote(fill(line, number, self.date))} >{stdout}"
         )
-        job.start(script, deadline=self.file.workload.timeout, env=self.target.env)
+        seconds_left = max(self.deadline - time.time(), GRACE_SECONDS)
+        job.start(script, deadline=min(self.file.workload.timeout, seconds_left), env=self.target.env)
         ending, errors = job.wait()
         job.remove()
         if ending.cause == "exited" and ending.exit_code == 0:
             return Printed(host.output(f"cat {stdout}", f"read what {name} printed"))
-        how = f"exited with {ending.exit_code}" if ending.cause == "exited" else "ran past the timeout"
+        how = f"exited with {ending.exit_code}" if ending.cause == "exited" else "ran out of time"
         return Printed(failure=": ".join((f"workload.{name} {how}", *errors.strip().splitlines()[-1:])))

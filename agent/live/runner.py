@@ -79,7 +79,7 @@ class LiveRunner(Runner):
         )
 
     def _hooks(self, study: Study) -> Hooks:
-        return Hooks(self._file, self._connection.workload.target, study.header.date)
+        return Hooks(self._file, self._connection.workload.target, study.header.date, self._deadline)
 
     def _launch(self, launch: Launch, study: Study, scratch: Path) -> tuple[Outcome, Usage]:
         longest = min(self._file.workload.timeout, max(self._deadline - time.time(), 1))

@@ -80,7 +80,7 @@ def replay_one(pool: Pool, plan: Plan, prior: Sequence[Measurement], folder: Pat
     """Fills the folder as a live study would. The same folder resumes, and a larger budget extends."""
     with owning(folder):
         study, result = _replay(pool, plan, prior, folder, lambda study: None)
-        write_report(study, folder)
+        write_report(study, folder, result=result)
     return result
 
 

@@ -67,7 +67,7 @@ def run_study(
                 journal.amend([_FAILING_AT_THE_END])
             return journal.study
         trial = measure(journal, runner, watch, *_next(journal.study, tuner, runner))
-        if trial.status == "timeout" and time.time() >= deadline:
+        if trial.status != "ok" and time.time() >= deadline:
             journal.append(Void(keep=trial.trial - 1, reason="The study's time ran out."))
         elif runner.can_break and trial.role == "baseline" and trial.status != "ok":
             raise _broken(journal, f"The job fails with today's settings: {trial.reason}")
