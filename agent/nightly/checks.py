@@ -118,7 +118,7 @@ class Checks:
             raise OutOfTimeError
         role: Role = "baseline" if config == self._current else "search"
         trial = measure(self._journal, self._runner, self._watch, config, role)
-        if trial.status == "timeout" and time.time() >= self._deadline:
+        if trial.status != "ok" and time.time() >= self._deadline:
             self._journal.append(Void(keep=trial.trial - 1, reason="The night's time ran out."))
             raise OutOfTimeError
         return trial

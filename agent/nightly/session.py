@@ -43,7 +43,7 @@ def live_target(file: StudyFile, folder: Path) -> Iterator[Target]:
     with surveyed(file, folder, None) as found:
 
         def runner(night_folder: Path, deadline: float) -> Runner:
-            found.connection.workload.prepare()
+            found.connection.workload.prepare(file.fixed)
             return LiveRunner(found.connection, night_folder, deadline)
 
         yield Target(header_for(found), runner)
