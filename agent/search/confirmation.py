@@ -24,6 +24,8 @@ FEWEST_RUNS, ALWAYS_FROM = 7, 12
 """Budgets between the two confirm only a gain that is likely to show."""
 LIKELY, OBVIOUS = 0.5, 0.95
 """A short study with a prior is there to adapt what is known, so it gives up runs less readily."""
+PLAIN_LEAD = 0.2
+"""A handful of runs leaves the model unsure even of a lead that anyone would want confirmed."""
 WORTH_A_PAIR = 0.15
 """The rise in the chance of a claim for which two search runs are given up."""
 BORROWED_PER_RUN, MOST_BORROWED = 0.25, 6
@@ -121,11 +123,19 @@ class Confirmer:
         def power(count: int) -> float:
             return self._standard.power(gain.mean[0], gain.spread[0], noise, count)
 
+        if pairs == FEWEST_PAIRS and len(self._problem.prior):
+            return power(pairs) >= OBVIOUS
         if pairs == FEWEST_PAIRS:
-            return power(pairs) >= (OBVIOUS if len(self._problem.prior) else LIKELY)
+            return power(pairs) >= LIKELY or self._best_lead(runs) >= PLAIN_LEAD
         if pairs > self._most_pairs(extended=False):
             return power(pairs) >= LIKELY and power(pairs - 1) < POWER
         return power(pairs - 1) < POWER and power(pairs) - power(FEWEST_PAIRS) >= WORTH_A_PAIR
+
+    def _best_lead(self, runs: Runs) -> float:
+        """By how much the best run beat the baseline's runs, as a relative score."""
+        measured = runs[~runs.failed]
+        scores = relative_scores(measured.values, measured.sign)
+        return float(scores.max() - scores[among(measured.points, self._baseline[None])].mean())
 
     def _noise(self, runs: Runs, margin: float = 1.0) -> Noise:
         """The model's estimate counts for little, since a model that was chosen to fit can understate it."""

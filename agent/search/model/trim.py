@@ -13,6 +13,9 @@ DOUBT = 1.5
 """An effect is shown to be small if it stays so with this many standard deviations added."""
 UNSUPPORTED = 0.003
 """The expected gain below which the runs give no reason for a change, however noisy they are."""
+FEW_RUNS, TOSS_UP = 8, 0.125
+"""After so few runs every option shares in a lucky one's credit. A gain of under this many standard
+deviations is then a toss of a coin, and no support."""
 
 
 def smallest_change(problem: Problem, outlook: Outlook, best: Array) -> Array:
@@ -22,6 +25,7 @@ def smallest_change(problem: Problem, outlook: Outlook, best: Array) -> Array:
     a share of it, and so all are kept.
     """
     baseline, point = problem.baseline_point, best
+    toss_up = TOSS_UP if len(outlook.runs) <= FEW_RUNS and not len(problem.prior) else 0
     while baseline is not None and len(changed := np.flatnonzero(problem.changes(point))):
         reverted = np.where(np.eye(len(point), dtype=bool)[changed], baseline, point)
         gain, penalties = (
@@ -29,7 +33,9 @@ def smallest_change(problem: Problem, outlook: Outlook, best: Array) -> Array:
             outlook.penalty(np.vstack([point, reverted])),
         )
         cost = penalties[1:] - penalties[0] - gain.mean
-        idle = (cost + DOUBT * gain.spread < WORTH_CHANGING) | (cost < UNSUPPORTED)
+        idle = (cost + DOUBT * gain.spread < WORTH_CHANGING) | (
+            cost < np.maximum(UNSUPPORTED, toss_up * gain.spread)
+        )
         if problem.candidates is not None:
             idle &= problem.candidates.find(reverted) >= 0
         if not idle.any():
