@@ -17,7 +17,7 @@ SECONDS = Selection("seconds", "minimize")
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
     """Drawing it takes longer than a replay, and the tests of the command look at it."""
-    monkeypatch.setattr(run, "write_report", lambda study, folder: None)
+    monkeypatch.setattr(run, "write_report", lambda study, folder, result: None)
 
 
 @pytest.fixture
