@@ -53,7 +53,7 @@ def replay(
 
     \b
     Example:
-      sparktune replay examples/recorded-trials.csv --budget 12
+      sparktune replay examples/recorded-trials.csv --budget 6
       sparktune replay runs.xlsx --objective seconds --minimize --ignore owner
       sparktune replay trials.csv --strategy gil++ --strategy rs --seed 0 --seed 1
     """

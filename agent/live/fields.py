@@ -94,6 +94,7 @@ def _option(spec: Any) -> Any:
 
 AnyCase = BeforeValidator(lambda text: text.lower() if isinstance(text, str) else text)
 OneOrMore = BeforeValidator(_listed)
+Master = Annotated[str, AfterValidator(lambda url: url if "://" in url else url.lower())]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 Share = Annotated[float, BeforeValidator(_share)]
 Price = Annotated[float, BeforeValidator(_with_decimal_point), Field(ge=0, allow_inf_nan=False)]

@@ -22,6 +22,7 @@ from agent.live.fields import (
     AnyCase,
     Arguments,
     LocalPath,
+    Master,
     OneOrMore,
     OptionSpec,
     Price,
@@ -69,7 +70,7 @@ class TargetSection(Section):
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     identity_file: LocalPath | None = None
     known_hosts: LocalPath | None = None
-    master: str | None = None
+    master: Master | None = None
     spark_home: str | None = None
     workers: Annotated[tuple[str, ...], OneOrMore] = ()
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], str] = {}

@@ -117,6 +117,13 @@ def test_what_is_no_study_file_is_refused(tmp_path, text):
         load(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    ("typed", "master"), [("YARN", "yarn"), ("Local[2]", "local[2]"), ("k8s://Api", "k8s://Api")]
+)
+def test_a_masters_name_may_be_in_any_case(tmp_path, typed, master):
+    assert load(tmp_path, f"{CLEAN}target:\n  master: {typed}\n").target.master == master
+
+
 def test_heaps_that_spark_refuses_are_never_in_the_space(tmp_path):
     text = CLEAN.replace("low: 2g, high: 16g, step: 1g", "low: 128m, high: 1g, step: 128m")
     assert written_space(load(tmp_path, text)).to_dict()["spark.executor.memory"]["low"] == "512m"
