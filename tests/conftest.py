@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,9 @@ from hypothesis import settings
 
 # On small matrices more threads only get in the way of the other test process.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Started in the background, pytest would hand a deafness to SIGINT on to all that it runs.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

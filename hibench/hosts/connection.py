@@ -6,10 +6,14 @@ import logging
 import socket
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 from threading import Thread, Timer
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePrivateKey
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_ssh_private_key
 from paramiko.pkey import UnknownKeyType
 
 from hibench.errors import TargetError
@@ -94,7 +98,7 @@ def _keys(login: Login, agent: paramiko.Agent) -> Iterator[paramiko.PKey]:
     others = {key.fingerprint: key for key in agent.get_keys()}
     for file in login.identity_files:
         try:
-            key = paramiko.PKey.from_path(file)
+            key = _read_key(file)
         except (TypeError, ValueError, UnknownKeyType, UnsupportedAlgorithm, *NETWORK_ERRORS):
             # It has a passphrase or is a public key, so only the agent can sign with it.
             for word in run_tool("ssh-keygen", "-l", "-f", file).stdout.split():
@@ -105,6 +109,19 @@ def _keys(login: Login, agent: paramiko.Agent) -> Iterator[paramiko.PKey]:
             yield key
     if not login.identities_only:
         yield from others.values()
+
+
+def _read_key(file: str) -> paramiko.PKey:
+    try:
+        return paramiko.PKey.from_path(file)
+    except paramiko.SSHException:
+        # paramiko misreads a key without a comment whose length happens to need no padding.
+        key = load_ssh_private_key(Path(file).expanduser().read_bytes(), password=None)
+        if isinstance(key, EllipticCurvePrivateKey):
+            return paramiko.ECDSAKey(vals=(key, key.public_key()))
+        if isinstance(key, RSAPrivateKey):
+            return paramiko.RSAKey(key=key)
+        raise
 
 
 def _keep_alive(transport: paramiko.Transport) -> None:

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from hibench.errors import TargetError, WorkloadError
 from hibench.hosts import Address, Job, LocalHost, OpenSshHost, ParamikoHost, work_folder
@@ -280,3 +282,22 @@ def test_a_malformed_address_is_refused(text):
     with pytest.raises(WorkloadError, match="user@host:port") as raised:
         Address(text)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_key_serves_whatever_padding_its_length_calls_for(client, tmp_path):
+    with Sshd(tmp_path / "sshd") as sshd:
+        for length in (30, 31, 32, 33):
+            key, file = (
+                ec.derive_private_key(2 ** (8 * length - 9), ec.SECP256R1()),
+                tmp_path / f"key{length}",
+            )
+            file.touch(0o600)
+            file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()))
+            # Rewritten by OpenSSH, which pads only where it must.
+            subprocess.run(
+                ["ssh-keygen", "-q", "-p", "-P", "", "-N", "", "-f", file], check=True, capture_output=True
+            )
+            sshd.authorized_keys.write_bytes(
+                key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH)
+            )
+            assert reached(client, replace(sshd.address, identity_file=file)) == "127.0.0.1"
