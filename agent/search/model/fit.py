@@ -26,6 +26,8 @@ MOVED = (0.01, 0.6)
 METRIC_EFFECTS = 2
 EARLIER_ODDS, SCREENED_ODDS = 1.0, 8.0
 """Log odds for an option that clearly matters in a prior, or in more runs than can be sampled on."""
+LEANING_RUNS, MOST_LEANING = 30, 3
+"""Fewer runs than this lean on the prior's odds, up to so many times as hard."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def fit(
 
     option_odds = _metric_odds(basis, cells, runs)
     if earlier is not None:
-        option_odds += EARLIER_ODDS * earlier.chances**2
+        leaning = np.clip(LEANING_RUNS / len(runs), 1, MOST_LEANING)
+        option_odds += leaning * EARLIER_ODDS * earlier.chances**2
     if len(runs) > MOST_SAMPLED:
         chances = screen(basis, cells, scores[:, None], effects=min(len(basis), 12))[0]
         option_odds += SCREENED_ODDS * chances**4

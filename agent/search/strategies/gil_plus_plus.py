@@ -30,7 +30,7 @@ RESTART, MOST_RESUMED = 6, 40
 FRESH_SWEEPS = 3
 MOST_RECENT, RECENT_DAYS = 28, 3
 PICK_EFFORT = Effort(chains=16, sweeps=7, kept=3)
-PRIOR_EFFORT = Effort(chains=10, sweeps=8, kept=2)
+PRIOR_EFFORT = Effort(chains=25, sweeps=10, kept=3)
 
 
 class GilPlusPlus(Strategy):
