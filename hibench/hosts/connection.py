@@ -111,12 +111,12 @@ def _keys(login: Login, agent: paramiko.Agent) -> Iterator[paramiko.PKey]:
         yield from others.values()
 
 
-def _read_key(file: str) -> paramiko.PKey:
+def _read_key(file: Path) -> paramiko.PKey:
     try:
         return paramiko.PKey.from_path(file)
     except paramiko.SSHException:
         # paramiko misreads a key without a comment whose length happens to need no padding.
-        key = load_ssh_private_key(Path(file).expanduser().read_bytes(), password=None)
+        key = load_ssh_private_key(file.expanduser().read_bytes(), password=None)
         if isinstance(key, EllipticCurvePrivateKey):
             return paramiko.ECDSAKey(vals=(key, key.public_key()))
         if isinstance(key, RSAPrivateKey):

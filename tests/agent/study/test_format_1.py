@@ -1,0 +1,24 @@
+"""Files as the first release stored them. They must go on opening, so never edit the samples."""
+
+from pathlib import Path
+
+import pytest
+
+from agent.live.study_file import load_study_file
+from agent.live.survey import vet
+from agent.study import read_study, summarise
+
+SAMPLES = Path(__file__).with_name("format-1")
+
+
+def test_a_journal_gives_the_result_that_it_gave_then():
+    result = summarise(read_study(SAMPLES))
+    assert (result.verdict, result.runs) == ("improved", 10)
+    assert result.config["spark.sql.shuffle.partitions"] == 2
+    assert result.speedup == pytest.approx(1.78, abs=0.005)
+
+
+def test_a_study_file_with_every_key_opens():
+    file = load_study_file(SAMPLES / "study.yaml")
+    vet(file)
+    assert (file.limits.time, file.nightly.min_gain, file.prior[1].column) == (1200, 0.08, "seconds")
