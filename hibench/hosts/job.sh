@@ -160,7 +160,8 @@ outwait() {
 } >/dev/null 2>&1
 
 start() {
-    detach sh "$0" supervise </dev/null >/dev/null 2>&1
+    # A second supervisor would give up by itself, but perhaps only while the folder is being removed.
+    [ -d "$here/claimed" ] || detach sh "$0" supervise </dev/null >/dev/null 2>&1
     until [ -s "$here/script.pid" ]; do sleep 0.01; done
     cat "$here/script.pid"
 }
