@@ -141,7 +141,7 @@ def select(
         shuffled=shuffled,
         by_family=by_family,
         families=0 if families is None else families.iloc[kept].nunique(),
-        single_best=str(times.columns[ratios.mean(axis=0).argmin()]),
+        single_best=str(times.columns[int(ratios.mean(axis=0).argmin())]),
         influence=ranked(features.columns, reliance @ features.makeup),
         factors=tuple(
             replace(f, importance=float(r)) for f, r in zip(features.factors, reliance, strict=False)

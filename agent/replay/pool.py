@@ -39,7 +39,7 @@ class Pool:
     def rows_of(self, config: Config) -> Rows:
         """In the order in which they answer: as recorded, but for the baseline's own row, which is first."""
         rows: Rows = self.rows[self.keys == _keys(self.space.encode([config]))[0]]
-        return rows[np.argsort(rows != self.baseline_row, kind="stable")]
+        return rows.take(np.argsort(rows != self.baseline_row, kind="stable"))
 
     @property
     def candidates(self) -> dict[str, Column]:

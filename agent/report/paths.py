@@ -99,7 +99,7 @@ def _link(first: Array, second: Array, others: Sequence[Array]) -> _Link:
     rest = pair - held @ np.linalg.lstsq(held, pair)[0]
     if rest.std(axis=0).min() < 1e-6:
         return _Link(0, 1)
-    r = float(np.corrcoef(rest.T)[0, 1])
+    r = float(np.corrcoef(rest[:, 0], rest[:, 1])[0, 1])
     return _Link(r, 2 * float(stdtr(freedom, -abs(r) * np.sqrt(freedom / max(1 - r**2, 1e-12)))))
 
 
