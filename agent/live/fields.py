@@ -6,7 +6,7 @@ import re
 import shlex
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
@@ -36,6 +36,15 @@ def _seconds(text: Any) -> float:
     if _DURATION_PART.sub("", text).strip() or None in amounts or not any(amounts):
         raise ValueError(f"{text} is not a length of time. Write it with a unit, like 90s, 30m or 1h30m.")
     return sum(amount or 0 for amount in amounts) / DURATION.factors["s"]
+
+
+def _time_limit(text: Any) -> float | str:
+    if str(text).lower() == "today":
+        return "today"
+    try:
+        return _seconds(text)
+    except ValueError as error:
+        raise ValueError(f"{error} For no slower than now, write today.") from None
 
 
 def _share(text: Any) -> float:
@@ -96,6 +105,7 @@ AnyCase = BeforeValidator(lambda text: text.lower() if isinstance(text, str) els
 OneOrMore = BeforeValidator(_listed)
 Master = Annotated[str, AfterValidator(lambda url: url if "://" in url else url.lower())]
 Seconds = Annotated[float, BeforeValidator(_seconds)]
+TimeLimit = Annotated[float | Literal["today"], BeforeValidator(_time_limit)]
 Share = Annotated[float, BeforeValidator(_share)]
 Price = Annotated[float, BeforeValidator(_with_decimal_point), Field(ge=0, allow_inf_nan=False)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]

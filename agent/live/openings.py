@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from agent.live.spark_options import BROADCAST, CACHED_PLAN, KRYO, MIB, PARALLEL_GC, PARTITIONS
+from agent.live.spark_options import BROADCAST, CACHED_PLAN, HEAPS, KRYO, MIB, PARALLEL_GC, PARTITIONS
 from agent.search import Space
 from agent.search.measurement import Config, Value
 from agent.search.options import Choice
@@ -18,8 +18,9 @@ TINY_TASK_SECONDS = 0.25
 TINY_TASK_BYTES, SLOW_TINY_TASK_SECONDS = MIB, 1.5
 SHUFFLE_BYTES_PER_TASK = 64 * MIB
 HEAVY_GC_SHARE = 0.1
+FULL_HEAP_SHARE = 0.8
 IDLE_SHARE = 0.4
-MOST_OPENINGS = 4
+MOST_OPENINGS = 5
 
 Advice = dict[str, Value]
 """Options and wished-for values, which need not be in the space. A size is in bytes."""
@@ -44,18 +45,31 @@ class Reading:
         return option.unit.amount(self.run.config.get(name)) or 0.0
 
 
-def openings(space: Space, baseline: Trial, objective: str, master: str) -> list[Config]:
-    """All the advice together, as a person would tune by hand, and then each piece alone."""
+def openings(
+    space: Space, baseline: Trial, objective: str, master: str, failed: Sequence[Config] = ()
+) -> list[Config]:
+    """All the advice together, as a person would tune by hand, and then with each piece left out.
+
+    One good run far from all others passes for luck. Its neighbours bear it out, and show what each piece
+    is worth. If it is among the `failed`, most of them would fail too, so each piece is tried alone instead.
+    """
     reading = Reading(
         space, baseline, "spark.driver.memory" if master.startswith("local") else "spark.executor.memory"
     )
     rules = (_over_provisioned, *_RULES) if objective == "cost" else _RULES
     pieces = [fitted for rule in rules for advice in rule(reading) if (fitted := _fit(space, advice))]
-    # Where two pieces disagree, the earlier and weightier one has its way.
-    together = {name: value for piece in reversed(pieces) for name, value in piece.items()}
+    pieces = [piece for piece in pieces if baseline.config | piece != baseline.config]
+
+    def following(chosen: Sequence[Config]) -> Config:
+        # Where two pieces disagree, the earlier and weightier one has its way.
+        return baseline.config | {name: value for piece in reversed(chosen) for name, value in piece.items()}
+
+    if following(pieces) in failed:
+        choices = [[piece] for piece in pieces]
+    else:
+        choices = [[piece for piece in pieces if piece is not left_out] for left_out in reversed(pieces)]
     configs: list[Config] = []
-    for piece in (together, *pieces):
-        config = baseline.config | piece
+    for config in map(following, (pieces, *choices)):
         if config != baseline.config and config not in configs:
             configs.append(config)
     return configs[:MOST_OPENINGS]
@@ -77,6 +91,13 @@ def _spill(seen: Reading) -> Iterator[Advice]:
     if seen["spill_bytes"]:
         yield {seen.heap: 3 * seen.today(seen.heap), "spark.memory.fraction": 0.75}
         yield {name: 3 * seen.today(name) for name in (PARTITIONS, "spark.default.parallelism")}
+
+
+def _crowded_cache(seen: Reading) -> Iterator[Advice]:
+    # Blocks that do not fit go to disk or are computed again, and neither counts as spill.
+    is_full = seen["peak_heap_bytes"] > FULL_HEAP_SHARE * seen.today(seen.heap)
+    if seen["caches"] and is_full and not seen["spill_bytes"]:
+        yield {seen.heap: 3 * seen.today(seen.heap)}
 
 
 def _sort_merge_joins(seen: Reading) -> Iterator[Advice]:
@@ -113,7 +134,9 @@ def _java_serialisation(seen: Reading) -> Iterator[Advice]:
 
 def _over_provisioned(seen: Reading) -> Iterator[Advice]:
     if seen["peak_heap_bytes"] and not seen["spill_bytes"]:
-        yield {seen.heap: min(2 * seen["peak_heap_bytes"], seen.today(seen.heap) / 2)}
+        # A roomy heap's peak is mostly garbage, so it says only how much is surely enough.
+        quarters = {heap: seen.today(heap) / 4 for heap in HEAPS}
+        yield {**quarters, seen.heap: min(2 * seen["peak_heap_bytes"], quarters[seen.heap])}
     if seen["idle_share"] > IDLE_SHARE:
         counts = ("spark.executor.instances", "spark.dynamicAllocation.maxExecutors")
         yield {"spark.cores.max": seen["cores"] / 2, **{name: seen.today(name) / 2 for name in counts}}
@@ -122,6 +145,7 @@ def _over_provisioned(seen: Reading) -> Iterator[Advice]:
 _RULES: tuple[Callable[[Reading], Iterator[Advice]], ...] = (
     _tiny_tasks,
     _spill,
+    _crowded_cache,
     _sort_merge_joins,
     _idle_cores,
     _garbage_collection,

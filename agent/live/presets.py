@@ -30,6 +30,7 @@ class Site:
     java_environment: str = ""
     """JVM options that come from environment variables."""
     uses_sql: bool = True
+    pays_for_memory: bool = False
 
     def number(self, name: str, otherwise: int) -> int:
         text = self.settings.get(name, "")
@@ -71,13 +72,14 @@ def auto(site: Site) -> Specs:
     if site.resources is None:
         # A command's own settings cannot be seen, so its baseline must leave them alone.
         return {name: spec | {"default": None} for name, spec in specs.items()}
-    specs["spark.memory.fraction"] = _range(0.4, 0.8, 0.6, step=0.05)
+    specs["spark.memory.fraction"] = _range(0.5, 0.8, 0.6, step=0.05)
     if site.resources.kind == "local":
         # One JVM does everything, so the executor options are idle, and the master fixes the cores.
         return specs | _memory(site, "driver", (site.resources.memory_bytes or 0) // 2) | _gc(site, "driver")
     grantable = site.resources.executor_memory_bytes or 0
     return (
         specs
+        | _spare_driver_memory(site)
         | _memory(site, "executor", grantable)
         | _executors(site, site.resources)
         | _gc(site, "executor")
@@ -91,8 +93,8 @@ def _sql(site: Site) -> Specs:
     most = max(400 if is_local else 2000, 8 * (cores or 0), 2 * today)
     specs = {
         PARTITIONS: _range(max(1, min(cores or 8, today // 2)), most, 200, log=True),
-        BROADCAST: _range("1m", "256m", "10m", log=True),
-        "spark.sql.files.maxPartitionBytes": _range("8m", "512m", "128m", log=True),
+        BROADCAST: _range("10m", "256m", "10m", log=True),
+        "spark.sql.files.maxPartitionBytes": _range("16m", "512m", "128m", log=True),
     }
     if site.version >= (3,):
         specs["spark.sql.adaptive.enabled"] = _switch(site.version >= (3, 2))
@@ -113,11 +115,19 @@ def _memory(site: Site, process: str, available: int) -> Specs:
     today = size_of(name, site.settings.get(name)) or GIB
     most = min(max(4 * today, 8 * GIB), available) if available else 2 * today
     step = GIB if today >= 4 * GIB else GIB // 2
-    least = max(step, today // 4 // step * step)
+    # Smaller executors may be placed sooner, but a smaller driver saves nothing except money.
+    shrink = 16 if site.pays_for_memory else 4 if process == "executor" else 1
+    least = max(step, today // shrink // step * step)
     if most < least + step:
         return {}
     low, high, by = (f"{amount // MIB}m" for amount in (least, most // step * step, step))
     return {name: _range(low, high, "1g", step=by)}
+
+
+def _spare_driver_memory(site: Site) -> Specs:
+    """A cluster's driver runs no task, so more memory would not speed it up. Less may be cheaper."""
+    today = size_of("spark.driver.memory", site.settings.get("spark.driver.memory")) or GIB
+    return _memory(site, "driver", today) if site.pays_for_memory and today > GIB else {}
 
 
 def _executors(site: Site, resources: Resources) -> Specs:

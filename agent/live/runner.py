@@ -18,7 +18,7 @@ from agent.live.objectives import outcomes_of
 from agent.live.openings import openings
 from agent.search import Tuner
 from agent.study import Runner, Study
-from agent.study.records import Launch, Observation
+from agent.study.records import Launch, Observation, Trial
 from agent.study.result import as_settings
 from hibench.workloads import Outcome, Request
 from perfcollect import EventLog, FormatError, Usage, read_event_log
@@ -45,9 +45,13 @@ class LiveRunner(Runner):
         # The other strategies are there to be compared, so they run as published.
         if baseline is None or study.header.strategy != "gil++":
             return study.tuner()
-        advice = openings(study.space, baseline, study.header.objective.name, self._connection.master)
+        failed = [trial.config for trial in study.trials if trial.status != "ok"]
+        advice = openings(study.space, baseline, study.header.objective.name, self._connection.master, failed)
         known = [measurement.config for measurement in study.header.prior]
         return study.tuner([config for config in advice if config not in known])
+
+    def rethinks_after(self, trial: Trial) -> bool:
+        return trial.role == "baseline" or trial.status != "ok"
 
     def abandon(self, launch: Launch, study: Study) -> None:
         with self._connection.reporting():
@@ -159,7 +163,7 @@ def _cut_off(study: Study) -> float:
         if trial.config == header.baseline and trial.status == "ok" and trial.seconds
     ]
     hopeless = CUT_OFF[header.objective.name] * max(baseline_times, default=math.inf) + CUT_OFF_SLACK_SECONDS
-    return max(hopeless, header.limits.get("time", 0))
+    return max(hopeless, study.limits.get("time", 0))
 
 
 def _read_log(outcome: Outcome) -> tuple[EventLog | None, tuple[str, ...]]:

@@ -28,6 +28,7 @@ from agent.live.fields import (
     Price,
     Seconds,
     Share,
+    TimeLimit,
     TimeOfDay,
 )
 from agent.live.yaml_file import Source, read_yaml
@@ -108,7 +109,7 @@ class WorkloadSection(Section):
 
 
 class LimitsSection(Section):
-    time: Seconds | None = None
+    time: TimeLimit | None = None
 
 
 class PricesSection(Section):

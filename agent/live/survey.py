@@ -49,6 +49,7 @@ class Survey:
             spark.java_version,
             java_environment=" ".join(environment.get(name, "") for name in JAVA_VARIABLES),
             uses_sql=not suite_name or suite_name.startswith("sql/"),
+            pays_for_memory=self.connection.file.objective == "cost",
         )
 
     @cached_property

@@ -105,7 +105,7 @@ class Checks:
             for side in (theirs, ours)
         )
         looks = MOST_PAIRS - FEWEST_PAIRS + 1
-        return Standard(0, FALSE_ROLLBACKS / looks, study.header.limits).judge(rival, current, Noise(0, 0))
+        return Standard(0, FALSE_ROLLBACKS / looks, study.limits).judge(rival, current, Noise(0, 0))
 
     def run(self, config: Config) -> Trial:
         recorded = [trial for trial in self._journal.study.trials if trial.config == config]

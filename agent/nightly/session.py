@@ -13,7 +13,6 @@ from agent.live.runner import LiveRunner
 from agent.live.session import header_for, surveyed
 from agent.live.spark_options import with_unit
 from agent.live.study_file import StudyFile
-from agent.live.survey import vet
 from agent.nightly import policy
 from agent.nightly.ledger import Entry, Opening
 from agent.nightly.night import Night
@@ -39,7 +38,7 @@ Connect = Callable[[StudyFile, Path], AbstractContextManager[Target]]
 
 @contextmanager
 def live_target(file: StudyFile, folder: Path) -> Iterator[Target]:
-    vet(file)
+    policy.vet_for_nights(file)
     with surveyed(file, folder, None) as found:
 
         def runner(night_folder: Path, deadline: float) -> Runner:

@@ -42,6 +42,7 @@ def write_report(
         "study/report.html",
         evidence=evidence,
         header=study.header,
+        limits=study.limits,
         result=evidence.result,
         headline=headline(evidence),
         credits=credits_for(evidence),

@@ -85,7 +85,7 @@ class Standard:
         gain, error = float(new.mean() - old.mean()), noise.spread * math.sqrt(1 / len(new) + 1 / len(old))
         reach = stdtrit(noise.freedom, 0.95) * error
         assured = gain + stdtrit(noise.freedom, self.false_claims) * error
-        verdict, note = self._decide(assured, gain + reach, candidate)
+        verdict, note = self._decide(assured, gain + reach, candidate, baseline)
         noisy = verdict == "inconclusive" and not note
         more = self._runs_to_settle(gain, noise) if noisy else None
         if noisy:
@@ -98,7 +98,7 @@ class Standard:
         low, high = np.exp(np.clip([gain - reach, gain + reach], -700, 700)).tolist()
         return Recommendation(config, verdict, note, math.exp(gain), (low, high), more)
 
-    def _decide(self, assured: float, at_most: float, candidate: Runs) -> tuple[Verdict, str]:
+    def _decide(self, assured: float, at_most: float, candidate: Runs, baseline: Runs) -> tuple[Verdict, str]:
         for name, bound in self.limits.items():
             outcomes = candidate.column("outcomes", name)
             if (outcomes > bound).any():
@@ -108,6 +108,9 @@ class Standard:
         if assured > math.log1p(self.min_gain):
             margin = f" by more than {self.min_gain:.0%}" if self.min_gain else ""
             return "improved", f"The candidate beat the baseline{margin} in fresh, interleaved runs."
+        if baseline.exceeds(self.limits).any():
+            # `no-gain` would send the user back to settings that they have ruled out.
+            return "inconclusive", "The candidate kept a limit that the baseline broke, but showed no gain."
         if at_most < math.log1p(self._negligible):
             return "no-gain", f"Fresh, interleaved runs rule out a gain of {self._negligible:.0%} or more."
         return "inconclusive", ""

@@ -40,8 +40,11 @@ class Runner(ABC):
         """Measure one configuration. A failure that is not its fault raises `BrokenTargetError`."""
 
     def tuner(self, study: Study) -> Tuner:
-        """The tuner to go on with. Asked at the start, and again after the baseline's run."""
+        """The tuner to go on with. Asked at the start, and again when `rethinks_after` says so."""
         return study.tuner()
+
+    def rethinks_after(self, trial: Trial) -> bool:
+        return trial.role == "baseline"
 
     def tidy(self, launch: Launch, study: Study) -> Sequence[str]:
         """Clean up after a run, and return warnings. It is recorded first, so a kill cannot lose it."""
@@ -71,7 +74,7 @@ def run_study(
             journal.append(Void(keep=trial.trial - 1, reason="The study's time ran out."))
         elif runner.can_break and trial.role == "baseline" and trial.status != "ok":
             raise _broken(journal, f"The job fails with today's settings: {trial.reason}")
-        elif trial.role == "baseline":
+        elif runner.rethinks_after(trial):
             tuner = runner.tuner(journal.study)
         else:
             tuner.add(trial.measurement, trial.role)

@@ -57,7 +57,8 @@ class Header(Record):
     budget: int
     seed: int
     prior: tuple[Measurement, ...] = ()
-    limits: dict[str, float] = {}
+    limits: dict[str, float | Literal["today"]] = {}
+    """As the user gave them. `Study.limits` has them as numbers."""
     confirm: bool = True
     """False where a configuration cannot be run afresh, as in most replays."""
     min_gain: float = 0.0

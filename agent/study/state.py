@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from agent.search import Space, Tuner
 from agent.search.candidates import Rows
 from agent.search.measurement import Config
 from agent.study.records import Header, Launch, Trial
+
+TODAYS_SLACK = 1.1
+"""A limit binds every run, so without slack today's own settings would break it half the time."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,20 @@ class Study:
         finished = [trial for trial in self.trials if trial.status == "ok"]
         return max(finished, key=lambda trial: sign * (trial.value or 0), default=None)
 
+    @property
+    def limits(self) -> dict[str, float]:
+        """Upper bounds on outcomes. One of `today` follows the baseline's runs, and needs one of them."""
+        todays = [
+            trial.outcomes
+            for trial in self.trials
+            if trial.config == self.header.baseline and trial.status == "ok" and trial.role != "search"
+        ]
+        return {
+            name: TODAYS_SLACK * fmean(outcomes[name] for outcomes in todays) if most == "today" else most
+            for name, most in self.header.limits.items()
+            if todays or most != "today"
+        }
+
     def tuner(self, try_first: Sequence[Config] = (), candidates: Rows | None = None) -> Tuner:
         """A tuner that has been told every trial so far."""
         header = self.header
@@ -49,7 +67,7 @@ class Study:
             prior=header.prior,
             try_first=try_first,
             candidates=candidates,
-            limits=header.limits,
+            limits=self.limits,
             confirm=header.confirm,
             min_gain=header.min_gain,
             false_claims=header.false_claims,

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from agent.nightly.morning import notify
 from agent.nightly.store import open_store
 from tests.support.commands import everything_written, write_study
@@ -39,3 +41,13 @@ def test_a_notify_command_that_hangs_or_fails_is_only_a_warning(tmp_path):
         eventually(lambda: not running(sleep))
         site.keys = {"nightly": {"notify": "grep -q promoted && exit 7"}}
         assert notify(site.file, store) == ["nightly.notify exited with 7."]
+
+
+@pytest.mark.parametrize("command", ["nightly", "schedule --with cron --at 01:30"])
+def test_a_time_limit_that_would_move_with_each_promotion_is_refused(tmp_path, sparktune, command):
+    done = sparktune(
+        *command.split(), write_study(tmp_path, limits={"time": "today"}), "--out", tmp_path / "out"
+    )
+    assert done.returncode == 2
+    assert "limits: time: today would move" in done.stderr
+    assert not (tmp_path / "launches").exists()

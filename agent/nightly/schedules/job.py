@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from agent.errors import InputError
 from agent.live.fields import TimeOfDay
 from agent.live.study_file import load_study_file
-from agent.live.survey import vet
+from agent.nightly.policy import vet_for_nights
 from agent.study.redact import is_secret
 
 CARRIED = (
@@ -74,7 +74,7 @@ def job_for(study: Path, out: Path, at: str) -> Job:
             f"--at: {at} is not a time of day. Write it on the 24-hour clock, like 01:30."
         ) from None
     file = load_study_file(study)
-    vet(file)
+    vet_for_nights(file)
     warnings = []
     if file.nightly.deadline is None and not file.max_time:
         warnings.append("With no nightly.deadline or max_time, a night may run on into the working day.")

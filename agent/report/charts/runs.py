@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -27,7 +27,8 @@ def progress(axes: Axes, study: Study) -> None:
     good = [trial for trial in study.trials if trial.status == "ok" and trial.value is not None]
     values = [trial.value or 0 for trial in good]
     _scatter_by_role(axes, study, good, lambda trial: trial.trial)
-    searched = [t for t in good if t.role != "confirm" and _within_limits(t, study)]
+    limits = study.limits
+    searched = [t for t in good if t.role != "confirm" and _is_within(t, limits)]
     if len(searched) > 1:
         better = max if objective.direction == "maximize" else min
         best = list(accumulate((trial.value or 0 for trial in searched), better))
@@ -52,8 +53,8 @@ def time_against_objective(axes: Axes, study: Study) -> None:
     good = [t for t in study.trials if t.status == "ok" and t.value is not None and "time" in t.outcomes]
     _scatter_by_role(axes, study, good, lambda trial: trial.outcomes["time"])
     times = [trial.outcomes["time"] for trial in good]
-    if "time" in study.header.limits:
-        times.append(study.header.limits["time"])
+    if "time" in study.limits:
+        times.append(study.limits["time"])
         axes.axvline(times[-1], color=RED, linewidth=1, linestyle="--", label="Time limit")
     measure_axis(axes, Term("run time", "s"), times, "x")
     measure_axis(axes, objective_term(study.header.objective), [trial.value or 0 for trial in good])
@@ -78,8 +79,8 @@ def failure_map(axes: Axes, study: Study, zone: Zone) -> None:
     legend(axes)
 
 
-def _within_limits(trial: Trial, study: Study) -> bool:
-    return all(trial.outcomes.get(name, most) <= most for name, most in study.header.limits.items())
+def _is_within(trial: Trial, limits: Mapping[str, float]) -> bool:
+    return all(trial.outcomes.get(name, most) <= most for name, most in limits.items())
 
 
 def _scatter_by_role(axes: Axes, study: Study, runs: Sequence[Trial], x: Reading) -> None:

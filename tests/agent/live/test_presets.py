@@ -27,7 +27,7 @@ def test_paper_has_the_twenty_options_of_the_authors_data(shared):
 def test_a_local_master_has_no_executor_options_and_keeps_half_the_memory_free():
     space = auto_space(LAPTOP)
     assert not [name for name in space.names if "executor" in name or "cores" in name]
-    assert space["spark.driver.memory"].high == 4 * GIB
+    assert (space["spark.driver.memory"].low, space["spark.driver.memory"].high) == (GIB, 4 * GIB)
 
 
 def test_standalone_ranges_are_what_a_worker_can_grant():
@@ -74,11 +74,11 @@ def test_a_commands_baseline_sets_nothing():
     assert {option.default for option in auto_space(None).options} == {None}
 
 
-def opening_changes(objective="time", metrics=(), settings=(), **totals):
+def opening_changes(objective="time", metrics=(), settings=(), failed=(), **totals):
     space = auto_space(LAPTOP)
     config = {option.name: option.default for option in space.options} | dict(settings)
     run = Trial(trial=1, role="baseline", status="ok", config=config, totals=totals, metrics=dict(metrics))
-    proposed = openings(space, run, objective, "local[4]")
+    proposed = openings(space, run, objective, "local[4]", [config | changes for changes in failed])
     return [{name: value for name, value in c.items() if value != config[name]} for c in proposed]
 
 
@@ -89,6 +89,13 @@ def test_hundreds_of_tiny_tasks_open_with_few_partitions(seconds):
     )
     assert changes[0] == changes[1] | changes[2]
     assert changes[1] == {PARTITIONS: 4}
+
+
+def test_each_piece_of_advice_is_left_out_in_turn_or_after_a_failure_tried_alone():
+    signs = {"cores": 4, "largest_stage_tasks": 200, "tasks": 400, "uses_sql": 1, "caches": 1}
+    together, *others = opening_changes(**signs)
+    assert sorted(name for changes in others for name in together.keys() - changes) == sorted(together)
+    assert [len(changes) for changes in opening_changes(failed=[together], **signs)] == [3, 1, 1, 1]
 
 
 def test_spill_opens_with_more_memory_and_more_partitions():
@@ -104,6 +111,24 @@ def test_idle_cores_open_with_smaller_splits():
 def test_cost_opens_with_the_memory_that_was_needed():
     first = opening_changes("cost", settings={"spark.driver.memory": "4g"}, peak_heap_bytes=GIB / 2)[0]
     assert first == {"spark.driver.memory": "1g"}
+
+
+@pytest.mark.parametrize(("peak", "heap"), [(0.95 * GIB, "3g"), (0.5 * GIB, None)])
+def test_a_cache_that_fills_the_heap_opens_with_more_memory(peak, heap):
+    first = opening_changes(tasks=50, caches=1, peak_heap_bytes=peak)[0]
+    assert first.get("spark.driver.memory") == heap
+
+
+def test_for_cost_a_clusters_heaps_may_shrink_far_and_both_are_tried_smaller_first():
+    today = {"spark.executor.memory": "16g", "spark.driver.memory": "8g"}
+    assert "spark.driver.memory" not in auto_space(YARN, today)
+    space = auto_space(YARN, today, pays_for_memory=True)
+    assert (space["spark.executor.memory"].low, space["spark.driver.memory"].high) == (GIB, 8 * GIB)
+
+    run = Trial(trial=1, role="baseline", status="ok", config=today, totals={"peak_heap_bytes": 9 * GIB})
+    assert openings(space, run, "cost", "yarn") == [
+        {"spark.executor.memory": "4g", "spark.driver.memory": "2g"}
+    ]
 
 
 def test_without_an_event_log_there_is_no_advice():

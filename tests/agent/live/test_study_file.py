@@ -68,6 +68,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, text, encod
     ("old", "new", "line", "fix"),
     [
         ("objective:", "objectiv:", 10, "Did you mean objective"),
+        ("objective: cpu", "limits: {time: tomorrow}", 10, "write today"),
         ("timeout:", "timeuot:", 3, "Did you mean timeout"),
         ("high: 0.9", "hihg: 0.9", 7, "Did you mean high"),
         ("low: 2g", "low: 32g", 8, "Swap them"),

@@ -49,6 +49,16 @@ def test_a_gain_counts_only_within_the_limits(outcomes, verdict):
     assert judged([50, 51], [100, 101], outcomes, limits={"time": 10}).verdict == verdict
 
 
+def test_a_baseline_that_breaks_a_limit_is_not_preferred_for_being_cheaper():
+    study = tuner(SWITCH, baseline=OFF, budget=4, limits={"time": 10})
+    for noise in (0, 1):
+        study.add(Measurement(ON, 120 + noise, outcomes={"time": 8}), "confirm")
+        study.add(Measurement(OFF, 100 + noise, outcomes={"time": 15}), "confirm")
+    found = study.recommend()
+    assert (found.verdict, found.config) == ("inconclusive", ON)
+    assert "baseline broke" in found.note
+
+
 def test_repeats_within_earlier_nights_sharpen_the_test():
     def nights(**context):
         return [Measurement(OFF, value, context=context) for value in (99, 101, 100, 98, 102, 100)]

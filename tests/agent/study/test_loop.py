@@ -50,6 +50,32 @@ def test_the_baseline_runs_first_and_the_journal_tells_the_same_story(tmp_path):
     assert read_study(tmp_path) == study
 
 
+class Rented(Runner):
+    """Fewer cores are cheaper and slower. Less memory is cheaper and no slower."""
+
+    def run(self, launch, study):
+        cores, memory = launch.config["cores"], launch.config["memory"]
+        seconds = (20 + 160 / cores) * (1 + 0.01 * (-1) ** launch.trial)
+        cost = seconds * (cores + memory / 8)
+        return Observation(status="ok", value=cost, seconds=seconds, outcomes={"time": seconds})
+
+
+@pytest.mark.parametrize(("limit", "bound", "cores"), [("today", 44, {7, 8}), (65.0, 65, {4, 5})])
+def test_the_cheapest_settings_within_a_time_limit_are_confirmed(tmp_path, limit, bound, cores):
+    study = {
+        "space": {"cores": {"low": 1, "high": 8}, "memory": {"low": 1, "high": 64}},
+        "objective": Objective(name="cost", unit="per run", direction="minimize"),
+        "baseline": {"cores": 8, "memory": 64},
+        "limits": {"time": limit},
+    }
+    tune(tmp_path, Rented(), HEADER.model_copy(update=study | {"strategy": "gil++", "budget": 22}))
+    stored = read_study(tmp_path)
+    result = write_outputs(stored, tmp_path)
+    assert stored.limits["time"] == pytest.approx(bound, rel=0.01)
+    assert (result.verdict, result.config["cores"] in cores) == ("improved", True)
+    assert result.config["memory"] < 16
+
+
 def test_a_study_cut_at_any_point_resumes_to_the_same_end(tmp_path):
     whole = tune(tmp_path / "whole")
     data = (tmp_path / "whole" / JOURNAL).read_bytes()
