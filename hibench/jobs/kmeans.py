@@ -22,7 +22,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(5_000, 16, iterations=3),
-    "small": Size(1_000_000, 32, iterations=15),
+    "small": Size(1_200_000, 32, iterations=15),
     "large": Size(40_000_000, 32, iterations=20),
     "huge": Size(400_000_000, 32, iterations=20),
 }

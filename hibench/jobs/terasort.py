@@ -19,7 +19,7 @@ class Size(NamedTuple):
 
 SIZES = {
     "tiny": Size(50_000),
-    "small": Size(6_000_000),
+    "small": Size(8_000_000),
     "large": Size(100_000_000),
     "huge": Size(1_000_000_000),
 }

@@ -23,11 +23,11 @@ WORKERS = ("127.0.0.2", "127.0.0.3")
 
 
 class Standalone:
-    """Each worker has one core and 1g."""
+    """Each worker has one core."""
 
-    def __init__(self, folder):
-        self.folder = Path(folder)
-        self.spark = find_installation(LocalHost(), None, QUICK_JVM)
+    def __init__(self, folder, memory="1g", env=QUICK_JVM):
+        self.folder, self._memory = Path(folder), memory
+        self.spark = find_installation(LocalHost(), None, env)
         self.port, self.web_port = free_port(), free_port()
         self.url = f"spark://127.0.0.1:{self.port}"
         self._daemons = []
@@ -65,7 +65,7 @@ class Standalone:
             self._start("master.Master", "127.0.0.1", "--port", self.port, "--webui-port", self.web_port)
             self.wait_for(lambda state: state["status"] == "ALIVE")
             for address in WORKERS:
-                sizes = ["--cores", 1, "--memory", "1g", "--work-dir", self.folder / address]
+                sizes = ["--cores", 1, "--memory", self._memory, "--work-dir", self.folder / address]
                 self._start("worker.Worker", address, "--webui-port", free_port(), *sizes, self.url)
             self.wait_for(lambda state: state["aliveworkers"] == len(WORKERS))
         except BaseException:
