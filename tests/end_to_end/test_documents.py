@@ -17,6 +17,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+def commands_in(page):
+    text = page.read_text().replace("\\\n", " ")
+    return re.findall(rf"^\s*(?:\$ )?sparktune ((?:{'|'.join(COMMANDS)}) [^|&>\n]*)", text, re.MULTILINE)
+
+
 @each_page
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
@@ -36,15 +41,22 @@ def test_study_files_are_valid(tmp_path):
 
 @each_page
 def test_commands_use_flags_that_exist(page):
-    text = page.read_text().replace("\\\n", " ")
-    for line in re.findall(
-        rf"^\s*(?:\$ )?sparktune ((?:{'|'.join(COMMANDS)}) [^|&>\n]*)", text, re.MULTILINE
-    ):
+    for line in commands_in(page):
         command, words = typer.main.get_command(app), shlex.split(line.split(" -- ")[0], comments=True)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         known = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}
         assert {word for word in words if word.startswith("--")} <= known, line
+
+
+@pytest.mark.parametrize(
+    "line", [line for page in PAGES for line in commands_in(page) if "examples/" in line]
+)
+def test_commands_on_the_examples_run_as_written(line, sparktune, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    done = sparktune(*shlex.split(line, comments=True), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert list(tmp_path.glob("*/*.html"))
 
 
 def test_every_command_shows_an_example():

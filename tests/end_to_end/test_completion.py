@@ -1,0 +1,35 @@
+"""The Tab key, in real shells."""
+
+import os
+import subprocess
+import sysconfig
+
+import pytest
+
+from tests.support.system import require
+
+PRESS_TAB = {
+    "bash": 'source ~/.bashrc; read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); '
+    '_sparktune_completion sparktune; printf "%s\\n" "${COMPREPLY[@]}"',
+    "fish": "complete --do-complete $LINE",
+}
+
+
+@pytest.mark.parametrize("shell", PRESS_TAB)
+def test_installed_completion_offers_commands_and_flags(shell, tmp_path):
+    env = {"HOME": str(tmp_path), "PATH": f"{sysconfig.get_path('scripts')}:{os.environ['PATH']}"}
+
+    def run(script, line=""):
+        command = [require(shell, package=shell), "-c", script]
+        return subprocess.run(command, env=env | {"LINE": line}, capture_output=True, text=True, check=True)
+
+    # With a second command the shell stays sparktune's parent, which is how it is recognised.
+    run("sparktune --install-completion && true")
+    expected = {
+        "sparktune re": ["replay", "report"],
+        "sparktune tune --bu": ["--budget"],
+        "sparktune analyze pre": ["predict"],
+    }
+    for line, words in expected.items():
+        offered = run(PRESS_TAB[shell], line).stdout.splitlines()
+        assert sorted(offer.split("\t")[0] for offer in offered) == words
