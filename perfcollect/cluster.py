@@ -113,11 +113,10 @@ class ClusterCollector(Collector):
         machines = by_boot.values()
         # A sum that lacks a worker would make the run look cheap.
         is_complete = nodes and len(nodes) == len(self._workers)
+        cpu_seconds = sum(counts.cpu_seconds or 0 for counts in machines)
         return Usage(
             metrics=pooled_rates(machines),
-            totals={"cpu_seconds": sum(counts.cpu_seconds or 0 for counts in machines)}
-            if is_complete
-            else {},
+            totals={"cpu_seconds": cpu_seconds} if is_complete else {},
             nodes={name: node.values for name, node in nodes.items()},
             warnings=tuple(warnings),
         )

@@ -110,9 +110,8 @@ class _LocalWatch(Watch):
             return Counts(cpu_seconds=tree.sampled_seconds if tree else None), sampled_peak
         seconds, switches, faults, largest_process = map(float, written[:4])
         seconds += tree.discarded_seconds({int(pid) for pid in written[4:]}) if tree else 0
-        return Counts(seconds, context_switches=switches, page_faults=faults), max(
-            sampled_peak, largest_process
-        )
+        counts = Counts(seconds, context_switches=switches, page_faults=faults)
+        return counts, max(sampled_peak, largest_process)
 
     def _read(self, name: str) -> str:
         path = self._folder / name

@@ -8,11 +8,11 @@ import typer
 
 from agent.errors import InputError
 
+USUAL_NAME = Path("study.yaml")
+
 
 def init(
-    path: Annotated[Path, typer.Argument(metavar="[STUDY.yaml]", help="Where to write.")] = Path(
-        "study.yaml"
-    ),
+    path: Annotated[Path, typer.Argument(metavar="[STUDY.yaml]", help="Where to write.")] = USUAL_NAME,
 ) -> None:
     """Write a short, commented study file.
 

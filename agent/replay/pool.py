@@ -100,9 +100,8 @@ def _baseline_row(recording: Recording, chosen: int | None) -> tuple[int, tuple[
         )
     if recording.baseline is not None:
         differs = chosen is not None and recording.config(chosen - 1) != recording.config(recording.baseline)
-        return recording.baseline, (
-            "The recording has its own baseline, so --baseline is not used.",
-        ) * differs
+        unused = ("The recording has its own baseline, so --baseline is not used.",)
+        return recording.baseline, unused if differs else ()
     if chosen is not None:
         return chosen - 1, ()
     return 0, ("No baseline is recorded, so the first row stands in. Name another with --baseline ROW.",)

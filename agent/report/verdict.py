@@ -5,8 +5,6 @@ from __future__ import annotations
 from agent.report.evidence import Evidence
 from agent.report.wording import count, percent
 
-QUALITIES = {"time": "fast", "throughput": "fast", "cost": "cheap", "cpu": "CPU-efficient"}
-
 
 def headline(evidence: Evidence) -> tuple[str, str]:
     """The claim, and the interval or caveat that goes with it."""
@@ -25,7 +23,7 @@ def headline(evidence: Evidence) -> tuple[str, str]:
         return ("The tuned settings beat the baseline", "") if improved else _unconfirmed(evidence)
     opening = "The tuned settings are" if improved else "No gain is proven: the best candidate measured"
     low, high = result.speedup_interval
-    claim = f"{opening} {result.speedup:.2f}× as {QUALITIES.get(result.objective, 'good')}"
+    claim = f"{opening} {result.speedup:.2f}× as {result.quality}"
     return claim, f"(90% interval {low:.2f} to {high:.2f})"
 
 

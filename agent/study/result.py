@@ -12,6 +12,8 @@ from agent.study.records import Record
 from agent.study.state import Study
 from hibench.spark.arguments import with_settings
 
+_QUALITIES = {"time": "fast", "throughput": "fast", "cost": "cheap", "cpu": "CPU-efficient"}
+
 
 class Change(Record):
     """One option to change. None stands for leaving it unset."""
@@ -49,6 +51,11 @@ class Result(Record):
     """The best value in a replayed table."""
 
     @property
+    def quality(self) -> str:
+        """What the speed-up is a multiple of, as in "twice as fast"."""
+        return _QUALITIES.get(self.objective, "good")
+
+    @property
     def headline(self) -> str:
         """The verdict in one sentence."""
         opening = self.verdict.replace("-", " ").capitalize()
@@ -56,9 +63,8 @@ class Result(Record):
             return f"{opening}."
         low, high = self.speedup_interval
         subject = "the tuned settings are" if self.verdict == "improved" else "the best candidate measured"
-        word = {"time": "fast", "throughput": "fast", "cost": "cheap"}.get(self.objective, "good")
         return (
-            f"{opening}: {subject} {self.speedup:.2f} times as {word} as the baseline "
+            f"{opening}: {subject} {self.speedup:.2f} times as {self.quality} as the baseline "
             f"(90% interval {low:.2f} to {high:.2f})."
         )
 

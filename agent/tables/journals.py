@@ -51,7 +51,7 @@ def recording_from_journals(journals: Sequence[Path], selection: Selection) -> R
         observe=runs.__getitem__,
         baseline=next(iter(of_latest or baselines), None),
         space=Space(latest.space[name] for name in names if name in latest.space),
-        notes=(f"Runs that recorded no {objective.name} were left out: {lacking:,}.",) * (lacking > 0),
+        notes=(f"Runs that recorded no {objective.name} were left out: {lacking:,}.",) if lacking else (),
     )
 
 

@@ -82,9 +82,8 @@ class Layout:
         if found == width:
             return row
         if "".join(row.cells[width:]).strip():
-            fix = "Name every column" + (
-                ", and quote any cell that holds the separator." * self._is_text or "."
-            )
+            quoting = ", and quote any cell that holds the separator" if self._is_text else ""
+            fix = f"Name every column{quoting}."
         elif found < width and self._is_text:
             fix = "Give every row all its separators, even where cells are empty."
         else:

@@ -186,9 +186,9 @@ def _measured(run: Observation, objective: str) -> float | None:
 def _reasons(unused: Counter[str]) -> str:
     commonest = unused.most_common(REASONS_SHOWN)
     rest = unused.total() - sum(count for _, count in commonest)
-    parts = [f"{count:,} {reason}" for reason, count in commonest] + [f"{rest:,} for other reasons"] * (
-        rest > 0
-    )
+    parts = [f"{count:,} {reason}" for reason, count in commonest]
+    if rest:
+        parts.append(f"{rest:,} for other reasons")
     return "".join(f"; {part}" for part in parts)
 
 

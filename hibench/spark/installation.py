@@ -138,9 +138,8 @@ def _hadoop(host: Host, site: Mapping[str, str]) -> dict[str, str]:
     folders = [site[name] for name in ("YARN_CONF_DIR", "HADOOP_CONF_DIR", "SPARK_CONF_DIR") if name in site]
     paths = [quote(f"{folder}/{name}-site.xml") for folder in folders for name in ("core", "yarn")]
     settings: dict[str, str] = {}
-    for text in host.run(f"for file in {' '.join(paths)}; do cat \"$file\"; printf '\\0'; done").stdout.split(
-        "\0"
-    ):
+    show_each = f"for file in {' '.join(paths)}; do cat \"$file\"; printf '\\0'; done"
+    for text in host.run(show_each).stdout.split("\0"):
         try:
             entries = ElementTree.fromstring(text.strip()).iter("property")
         except ElementTree.ParseError:

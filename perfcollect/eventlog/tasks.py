@@ -83,7 +83,7 @@ class Tasks:
 
     def _add_metrics(self, metrics: Event) -> None:
         sums = self.sums
-        shuffled = metrics.get("Shuffle Read Metrics", {})
+        shuffled, written = metrics.get("Shuffle Read Metrics", {}), metrics.get("Shuffle Write Metrics", {})
         bytes_read = metrics.get("Input Metrics", {}).get("Bytes Read", 0)
         self.input_tasks += bytes_read > 0
         sums["input_bytes"] += bytes_read
@@ -94,9 +94,7 @@ class Tasks:
         sums["memory_spilled_bytes"] += metrics.get("Memory Bytes Spilled", 0)
         sums["disk_spilled_bytes"] += metrics.get("Disk Bytes Spilled", 0)
         sums["fetch_wait_time_ms"] += shuffled.get("Fetch Wait Time", 0)
-        sums["shuffle_read_bytes"] += shuffled.get("Remote Bytes Read", 0) + shuffled.get(
-            "Local Bytes Read", 0
+        sums["shuffle_read_bytes"] += sum(
+            shuffled.get(f"{side} Bytes Read", 0) for side in ("Remote", "Local")
         )
-        sums["shuffle_write_bytes"] += metrics.get("Shuffle Write Metrics", {}).get(
-            "Shuffle Bytes Written", 0
-        )
+        sums["shuffle_write_bytes"] += written.get("Shuffle Bytes Written", 0)

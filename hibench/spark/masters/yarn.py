@@ -59,10 +59,8 @@ class Yarn(Master):
 
     def kill_script(self, run_id: str, settings: Settings, log_file: str) -> str:
         """Also in client mode, where a queued application would start after its driver's end."""
-        yarn = self.installation.program("yarn")
-        yarn = (
-            f"{yarn} application" if yarn else self.installation.java_class(_APPLICATION_CLI) + " application"
-        )
+        program = self.installation.program("yarn") or self.installation.java_class(_APPLICATION_CLI)
+        yarn = f"{program} application"
         # YARN lists by tag from Hadoop 2.9 on. The log has the id too, unless the site logs only warnings.
         logged = f"sed -n 's/.*Submitt[a-z]* application \\(application_[0-9_]*\\).*/\\1/p' {quote(log_file)}"
         tagged = f"{yarn} -list -appTags {quote(_tag(run_id))} | grep -oE '^ *application_[0-9_]+'"
@@ -93,9 +91,8 @@ for application in $ours; do {yarn} -kill "$application"; done"""
         found = []
         for suffix in [f".{replica}" for replica in replicas] or [""]:
             name = site.get(f"yarn.resourcemanager.hostname{suffix}")
-            found.append(
-                site.get(f"yarn.resourcemanager.{service}address{suffix}", f"{name}:{port}" * bool(name))
-            )
+            usual = f"{name}:{port}" if name else ""
+            found.append(site.get(f"yarn.resourcemanager.{service}address{suffix}", usual))
         return [address for address in found if re.fullmatch(r"[\w.-]+:\d+", address)]
 
 
