@@ -59,6 +59,8 @@ def rematch(
     with bench(file, folder, "a rematch", len(order)) as runs:
         for config in order[len(runs.study.trials) :]:
             runs.run(config, "confirm")
+        if failed := [trial for trial in runs.study.trials if trial.status != "ok"]:
+            raise SystemExit(f"Run {failed[0].trial} in {folder} did not finish: {failed[0].reason}")
         return {
             name: [t for t in runs.study.trials if t.config == config] for name, config in configs.items()
         }
@@ -69,12 +71,14 @@ def mean(trials: list[Trial], outcome: str) -> float:
 
 
 def ratio(trials: Mapping[str, list[Trial]], old: str, new: str, outcome: str) -> str:
-    """How many times lower `new` is than `old`, with a 90% interval from the scatter of all the runs."""
+    """How many times lower `new` is than `old`, with a 90% interval. A slow round cancels out."""
     if trials[old] == trials[new]:
         return "the same settings"
-    logs = {runs[0].trial: np.log([run.outcomes[outcome] for run in runs]) for runs in trials.values()}
-    freedom = sum(len(values) - 1 for values in logs.values())
-    variance = sum(len(values) * values.var() for values in logs.values()) / freedom
+    distinct = {runs[0].trial: runs for runs in trials.values()}.values()
+    logs = np.log([[run.outcomes[outcome] for run in runs] for runs in distinct])
+    unexplained = logs - logs.mean(axis=0) - logs.mean(axis=1, keepdims=True) + logs.mean()
+    freedom = math.prod(size - 1 for size in logs.shape)
+    variance = (unexplained**2).sum() / freedom
     reach = math.exp(stats.t.ppf(0.95, freedom) * math.sqrt(2 * variance / len(trials[new])))
     gain = mean(trials[old], outcome) / mean(trials[new], outcome)
     return f"{gain:.2f} ({gain / reach:.2f} to {gain * reach:.2f})"
