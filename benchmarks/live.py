@@ -64,7 +64,7 @@ def workload(job: str, out: Path) -> dict[str, Any]:
 
 def next_of_tpe(study: Study) -> Config:
     """TPE at its default settings, told every run so far. A failure counts as the slowest run."""
-    space, seed = study.space, study.header.seed + len(study.trials)
+    space, seed = study.searched_space, study.header.seed + len(study.trials)
     # A range's coordinate is on its log scale where it has one, as Optuna's own would be.
     ranges: dict[str, BaseDistribution] = {
         option.name: CategoricalDistribution(range(len(option.choices)))

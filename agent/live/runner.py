@@ -46,7 +46,9 @@ class LiveRunner(Runner):
         if baseline is None or study.header.strategy != "gil++":
             return study.tuner()
         failed = [trial.config for trial in study.trials if trial.status != "ok"]
-        advice = openings(study.space, baseline, study.header.objective.name, self._connection.master, failed)
+        advice = openings(
+            study.searched_space, baseline, study.header.objective.name, self._connection.master, failed
+        )
         known = [measurement.config for measurement in study.header.prior]
         return study.tuner([config for config in advice if config not in known])
 
@@ -138,6 +140,8 @@ class LiveRunner(Runner):
             context={name: value for name, value in context.items() if value is not None},
             nodes={node: dict(values) for node, values in usage.nodes.items()},
             stages=spark_log.stages_of(log) if log else (),
+            # Options that the user has listed are tried whatever we think of them.
+            unused=spark_log.unused_options(log, study.space) if log and self._file.space == "auto" else (),
             warnings=tuple(warnings),
         )
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
+from agent.live.spark_options import BROADCAST, CACHED_PLAN
 from agent.study.records import Stage, Trial
 from hibench.spark.failures import root_cause
 from perfcollect import EventLog
@@ -39,10 +40,21 @@ def hidden_failure(log: EventLog, baseline: Trial | None) -> str:
     return ""
 
 
+def unused_options(log: EventLog, names: Iterable[str]) -> tuple[str, ...]:
+    """Those that act on something which the job does not have."""
+    needs = {BROADCAST: log.signs.joins, CACHED_PLAN: log.signs.caches}
+    return tuple(
+        name
+        for name in names
+        if name.startswith("spark.sql.")
+        and _is_sound(log)
+        and not (log.signs.uses_sql and needs.get(name, True))
+    )
+
+
 def idle_options(log: EventLog, settings: Mapping[str, str]) -> Iterator[str]:
     """Warnings about tuned options that the job has no use for, or sets for itself."""
-    is_sound = log.ended and log.sums.tasks and not log.last_job_failed
-    if is_sound and not log.signs.uses_sql and any(name.startswith("spark.sql.") for name in settings):
+    if _is_sound(log) and not log.signs.uses_sql and any(name.startswith("spark.sql.") for name in settings):
         yield (
             "The job uses no DataFrames or SQL, so the spark.sql options do nothing for it. "
             "List options under space instead, starting with spark.default.parallelism."
@@ -52,3 +64,8 @@ def idle_options(log: EventLog, settings: Mapping[str, str]) -> Iterator[str]:
         # Spark puts JVM options of its own in front of the ones it is given.
         if in_force != value and not (name.endswith("JavaOptions") and value in in_force):
             yield f"The job's own code sets {name}, so tuning it has no effect. Remove that line to tune it."
+
+
+def _is_sound(log: EventLog) -> bool:
+    """Whether what the log lacks, the job lacks too."""
+    return log.ended and log.sums.tasks > 0 and not log.last_job_failed

@@ -107,6 +107,8 @@ class Observation(Record):
     nodes: dict[str, dict[str, float]] = {}
     stages: tuple[Stage, ...] = ()
     """The slowest few."""
+    unused: tuple[str, ...] = ()
+    """Options that the job had no use for, such as a join's in a job without one."""
     digest: str | None = None
     """A hash of what the study's `verify` command printed."""
     warnings: tuple[str, ...] = ()

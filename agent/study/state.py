@@ -10,6 +10,7 @@ from statistics import fmean
 from agent.search import Space, Tuner
 from agent.search.candidates import Rows
 from agent.search.measurement import Config
+from agent.search.options import Choice
 from agent.study.records import Header, Launch, Trial
 
 TODAYS_SLACK = 1.1
@@ -27,6 +28,13 @@ class Study:
     @cached_property
     def space(self) -> Space:
         return Space.from_dict(self.header.space)
+
+    @property
+    def searched_space(self) -> Space:
+        """Options that the baseline's run had no use for keep their values, so none can get lucky credit."""
+        today, unused = self.header.baseline, self.baseline_run.unused if self.baseline_run else ()
+        held = {name: Choice(name, (today[name],)) for name in unused if name in today}
+        return Space(held.get(option.name, option) for option in self.space.options) if held else self.space
 
     @property
     def baseline_run(self) -> Trial | None:
@@ -58,7 +66,7 @@ class Study:
         """A tuner that has been told every trial so far."""
         header = self.header
         tuner = Tuner(
-            self.space,
+            self.searched_space,
             strategy=header.strategy,
             direction=header.objective.direction,
             budget=header.budget,

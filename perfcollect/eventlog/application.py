@@ -24,7 +24,7 @@ class Application:
         self._failed_jobs = 0
         self._properties: dict[str, str] = {}
         self._modified: dict[str, str] = {}
-        self._joins_by_query: dict[int, int] = {}
+        self._joins_by_query: dict[int, list[str]] = {}
 
     def log_started(self, event: Event) -> None:
         self._version = event["Spark Version"]
@@ -63,7 +63,7 @@ class Application:
             self._failure = message
 
     def query_planned(self, event: Event) -> None:
-        self._joins_by_query[event["executionId"]] = event["sortMergeJoins"]
+        self._joins_by_query[event["executionId"]] = event["joins"]
         self._modified.update(event["modifiedConfigs"])
 
     def summary(self) -> EventLog:
@@ -97,10 +97,12 @@ class Application:
         )
 
     def _signs(self) -> Signs:
+        joins = [kind for kinds in self._joins_by_query.values() for kind in kinds]
         return Signs(
             uses_sql=bool(self._joins_by_query),
             caches=self.tasks.caches,
-            sort_merge_joins=sum(self._joins_by_query.values()),
+            joins=len(joins),
+            sort_merge_joins=joins.count("SortMergeJoin"),
             input_tasks=self.tasks.input_tasks,
             task_failures=dict(self.tasks.failures.most_common()),
         )

@@ -23,7 +23,7 @@ _Route = tuple[Callable[[str], Event], Callable[[Event], None]]
 
 _KIND = re.compile(r'\s*\{\s*"Event"\s*:\s*"([^"]*)"')
 _QUERY_ID = re.compile(r'"executionId"\s*:\s*(\d+)')
-_SORT_MERGE_JOIN = re.compile(r'"nodeName": ?"SortMergeJoin')
+_JOIN = re.compile(r'"nodeName": ?"(\w*Join|CartesianProduct)')
 _MODIFIED_CONFIGS = re.compile(r'"modifiedConfigs": ?(?=\{)')
 _SQL = "org.apache.spark.sql.execution.ui."
 
@@ -110,7 +110,7 @@ def _parse_query(line: str) -> Event:
         raise KeyError("executionId")
     return {
         "executionId": int(query[1]),
-        "sortMergeJoins": len(_SORT_MERGE_JOIN.findall(line)),
+        "joins": _JOIN.findall(line),
         "modifiedConfigs": json.JSONDecoder().raw_decode(line, modified.end())[0] if modified else {},
     }
 

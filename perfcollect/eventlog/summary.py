@@ -58,8 +58,9 @@ class Signs:
 
     uses_sql: bool
     caches: bool
+    joins: int
     sort_merge_joins: int
-    """In the queries' final plans."""
+    """Both in the queries' final plans."""
     input_tasks: int
     """Tasks that read input bytes, which Spark also counts for cached blocks."""
     task_failures: Mapping[str, int]

@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from perfcollect import find_event_logs, read_event_log
-from tests.support.commands import trials
+from tests.support.commands import journal, trials
 from tests.support.standalone import QUICK_JVM
 
 JOB = """
@@ -37,6 +37,7 @@ def test_the_baseline_is_read_the_advice_follows_and_both_are_in_force(sparktune
     baseline, advised = rows = trials(out)
     assert (baseline["spark.driver.memory"], baseline["spark.sql.shuffle.partitions"]) == ("700m", "40")
     assert advised["spark.sql.shuffle.partitions"] == "2"
+    assert journal(out, "trial")[0]["unused"] == ["spark.sql.autoBroadcastJoinThreshold"]
 
     for row, folder in zip(rows, sorted(out.glob("logs/*")), strict=True):
         [path] = find_event_logs(folder)

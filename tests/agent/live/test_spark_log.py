@@ -1,6 +1,7 @@
 import pytest
 
-from agent.live.spark_log import hidden_failure, idle_options, totals_of
+from agent.live.spark_log import hidden_failure, idle_options, totals_of, unused_options
+from agent.live.spark_options import BROADCAST, CACHED_PLAN, PARTITIONS
 from agent.study.records import Trial
 from perfcollect import read_event_log
 from tests.support.event_logs import as_text, closing, job_end, opening, query, task
@@ -57,6 +58,21 @@ def test_an_option_that_the_job_sets_for_itself_is_named(log):
         "spark.sql.a",
         "spark.sql.b",
     ]
+
+
+@pytest.mark.parametrize(
+    ("events", "unused"),
+    [
+        ([query(1, ["BroadcastHashJoin"]), *WORK], (CACHED_PLAN,)),
+        ([query(1, ["CartesianProduct"]), *WORK], (CACHED_PLAN,)),
+        (WORK, (BROADCAST, CACHED_PLAN)),
+        (WORK[1:], (PARTITIONS, BROADCAST, CACHED_PLAN)),
+        (FAILURE, ()),
+    ],
+    ids=["join", "cross join", "no join", "no sql", "failed early"],
+)
+def test_options_for_what_the_job_lacks_are_unused(log, events, unused):
+    assert unused_options(log(events), [PARTITIONS, BROADCAST, CACHED_PLAN, "spark.serializer"]) == unused
 
 
 def test_sql_options_are_called_idle_for_an_rdd_job(log):

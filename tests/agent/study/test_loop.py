@@ -4,6 +4,7 @@ import time
 import pytest
 
 from agent.errors import BrokenTargetError, InputError
+from agent.report import write_report
 from agent.study import JOURNAL, Runner, open_journal, read_study, run_study, write_outputs
 from agent.study.records import Description, Header, Objective, Observation
 
@@ -48,6 +49,19 @@ def test_the_baseline_runs_first_and_the_journal_tells_the_same_story(tmp_path):
     assert (study.trials[0].role, study.trials[0].config) == ("baseline", HEADER.baseline)
     assert [trial.trial for trial in study.trials] == list(range(1, 13))
     assert read_study(tmp_path) == study
+
+
+@pytest.mark.parametrize("strategy", ["gil++", "gil", "rs"])
+@pytest.mark.parametrize("unused", [("label",), ("x",), ("label", "x")], ids="+".join)
+def test_options_that_the_job_has_no_use_for_keep_their_values(tmp_path, strategy, unused):
+    class Plain(Cluster):
+        def run(self, launch, study):
+            return super().run(launch, study).model_copy(update={"unused": unused})
+
+    study = tune(tmp_path, Plain(), HEADER.model_copy(update={"strategy": strategy}))
+    configs = [write_outputs(study, tmp_path).config, *(trial.config for trial in study.trials)]
+    assert {name for name in study.space if len({config[name] for config in configs}) == 1} == set(unused)
+    assert write_report(study, tmp_path).exists()
 
 
 class Rented(Runner):

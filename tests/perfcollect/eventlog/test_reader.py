@@ -124,7 +124,7 @@ def test_queries_show_overridden_settings_and_their_final_joins(read):
     )
     assert log.properties == {"spark.sql.shuffle.partitions": "64"}
     assert log.modified_configs == {"spark.sql.shuffle.partitions": "7"}
-    assert (log.signs.uses_sql, log.signs.sort_merge_joins) == (True, 1)
+    assert (log.signs.uses_sql, log.signs.joins, log.signs.sort_merge_joins) == (True, 2, 1)
 
 
 def test_an_accumulator_cannot_pose_as_a_tasks_metrics(read):
