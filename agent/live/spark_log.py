@@ -42,14 +42,12 @@ def hidden_failure(log: EventLog, baseline: Trial | None) -> str:
 
 def unused_options(log: EventLog, names: Iterable[str]) -> tuple[str, ...]:
     """Those that act on something which the job does not have."""
+    if not _is_sound(log):
+        return ()
+    if not log.signs.uses_sql:
+        return tuple(name for name in names if name.startswith("spark.sql."))
     needs = {BROADCAST: log.signs.joins, CACHED_PLAN: log.signs.caches}
-    return tuple(
-        name
-        for name in names
-        if name.startswith("spark.sql.")
-        and _is_sound(log)
-        and not (log.signs.uses_sql and needs.get(name, True))
-    )
+    return tuple(name for name in names if name in needs and not needs[name])
 
 
 def idle_options(log: EventLog, settings: Mapping[str, str]) -> Iterator[str]:

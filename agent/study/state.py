@@ -48,7 +48,7 @@ class Study:
         finished = [trial for trial in self.trials if trial.status == "ok"]
         return max(finished, key=lambda trial: sign * (trial.value or 0), default=None)
 
-    @property
+    @cached_property
     def limits(self) -> dict[str, float]:
         """Upper bounds on outcomes. One of `today` follows the baseline's runs, and needs one of them."""
         todays = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -27,8 +27,7 @@ def progress(axes: Axes, study: Study) -> None:
     good = [trial for trial in study.trials if trial.status == "ok" and trial.value is not None]
     values = [trial.value or 0 for trial in good]
     _scatter_by_role(axes, study, good, lambda trial: trial.trial)
-    limits = study.limits
-    searched = [t for t in good if t.role != "confirm" and _is_within(t, limits)]
+    searched = [t for t in good if t.role != "confirm" and _within_limits(t, study)]
     if len(searched) > 1:
         better = max if objective.direction == "maximize" else min
         best = list(accumulate((trial.value or 0 for trial in searched), better))
@@ -79,8 +78,8 @@ def failure_map(axes: Axes, study: Study, zone: Zone) -> None:
     legend(axes)
 
 
-def _is_within(trial: Trial, limits: Mapping[str, float]) -> bool:
-    return all(trial.outcomes.get(name, most) <= most for name, most in limits.items())
+def _within_limits(trial: Trial, study: Study) -> bool:
+    return all(trial.outcomes.get(name, most) <= most for name, most in study.limits.items())
 
 
 def _scatter_by_role(axes: Axes, study: Study, runs: Sequence[Trial], x: Reading) -> None:
