@@ -1,6 +1,6 @@
 """gil++ against Optuna's TPE, a textbook hand tuning and Spark's defaults, on real local Spark.
 
-    python -m benchmarks.live [JOB ...] [--out sparktune-live] [--rounds 4]
+    python -m benchmarks.live [JOB ...] [--out sparktune-live] [--rounds 3]
 
 Each tuner gets the `auto` space and 20 runs, of which the first is the defaults. Their picks are then
 measured afresh. Every run is journalled, so the same command resumes. Run nothing else meanwhile.
@@ -123,7 +123,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=JOBS, help="shop, or built-in workloads")
     parser.add_argument("--out", type=Path, default=Path("sparktune-live"))
-    parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     for job in given.jobs:
