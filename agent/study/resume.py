@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from agent.errors import InputError
 from agent.study.records import Header
 from agent.study.state import Study
+
+_MOVED = "The target changed after run"
 
 
 def carried_over(earlier: Study, header: Header, folder: Path) -> Header:
@@ -21,7 +23,28 @@ def carried_over(earlier: Study, header: Header, folder: Path) -> Header:
                 f"{folder} holds a study with another {key}: {_difference(then[key], now[key])}. "
                 f"Put it back to resume, or choose a new --out (and --prior {folder} to build on its runs)."
             )
-    return header.model_copy(update={"date": earlier.header.date})
+    warnings = (*header.warnings, *_moves(earlier, header))
+    return header.model_copy(update={"date": earlier.header.date, "warnings": warnings})
+
+
+def _moves(earlier: Study, header: Header) -> Iterator[str]:
+    """Only warnings, because a cluster that is started afresh is the same one under another address."""
+    yield from (warning for warning in earlier.header.warnings if warning.startswith(_MOVED))
+    then, now = _place(earlier.header), _place(header)
+    if then != now:
+        yield (
+            f"{_MOVED} {len(earlier.trials)}: {_difference(then, now)}. "
+            "If that changes the job's speed, the runs cannot be compared: start again with a new --out."
+        )
+
+
+def _place(header: Header) -> dict[str, str]:
+    description = header.description
+    return {
+        "the master": description.master,
+        "Spark": description.spark_version,
+        "the list of hosts": ", ".join(description.hosts),
+    }
 
 
 def _identity(header: Header) -> dict[str, object]:

@@ -131,6 +131,28 @@ def test_resuming_another_study_names_the_key_and_changes_nothing(tmp_path, key,
     assert (tmp_path / JOURNAL).read_bytes() == before
 
 
+@pytest.mark.parametrize(
+    ("move", "said"),
+    [
+        ({"master": "yarn"}, "the master was local[2], and is now yarn"),
+        ({"spark_version": "4.0.1"}, "Spark was 3.5.1, and is now 4.0.1"),
+        ({"hosts": ("edge", "w1")}, "hosts was edge, and is now edge, w1"),
+    ],
+)
+def test_a_study_resumed_on_another_target_says_so_once_and_for_good(tmp_path, move, said):
+    here = Description(workload="sums", master="local[2]", spark_version="3.5.1", hosts=("edge",))
+
+    def warnings(description, budget):
+        header = HEADER.model_copy(update={"description": description, "budget": budget})
+        return write_outputs(tune(tmp_path, header=header), tmp_path).warnings
+
+    assert warnings(here, 6) == warnings(here, 8) == ()
+    (warning,) = warnings(here.model_copy(update=move), 10)
+    assert "after run 8" in warning
+    assert said in warning
+    assert warnings(here.model_copy(update=move), 12) == (warning,)
+
+
 def test_a_failing_baseline_keeps_the_whole_budget(tmp_path):
     with pytest.raises(BrokenTargetError, match="boom"):
         tune(tmp_path, Cluster(lambda launch: True))
