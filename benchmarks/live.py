@@ -31,7 +31,8 @@ from agent.study.records import Trial
 from benchmarks.rematch import bench, mean, ratio, rematch
 
 BUDGET = 20
-JOBS = ("shop", "kmeans", "terasort")
+REPORTS = ("shop", "clicks")
+JOBS = (*REPORTS, "kmeans", "terasort")
 PROGRAMS = Path(__file__).parent / "jobs"
 # Spark's tuning guide: Kryo, 2 or 3 tasks a core, memory enough not to spill, and small tables broadcast.
 BY_HAND: Config = {
@@ -42,23 +43,24 @@ BY_HAND: Config = {
 }
 
 
-def make_shop(tables: Path) -> None:
+def make_tables(job: str, tables: Path) -> None:
     programs = Path(sys.executable).parent
     subprocess.run(
-        [programs / "spark-submit", PROGRAMS / "make_shop.py", tables],
+        [programs / "spark-submit", PROGRAMS / "make_tables.py", job, tables],
         env=os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"},
         check=True,
         capture_output=True,
     )
+    (tables / "_SUCCESS").touch()
 
 
 def workload(job: str, out: Path) -> dict[str, Any]:
-    if job != "shop":
+    if job not in REPORTS:
         return {"builtin": job, "scale": "small"}
-    tables = out / "shop-tables"
-    if not (tables / "lines" / "_SUCCESS").exists():
-        make_shop(tables)
-    line = [PROGRAMS / "shop_report.py", tables, out / "shop-output"]
+    tables = out / f"{job}-tables"
+    if not (tables / "_SUCCESS").exists():
+        make_tables(job, tables)
+    line = [PROGRAMS / f"{job}_report.py", tables, out / f"{job}-output"]
     return {"submit": list(map(str, line)), "repeatable": True}
 
 
@@ -121,7 +123,7 @@ def contest(job: str, out: Path, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=JOBS, help="shop, or built-in workloads")
+    parser.add_argument("jobs", nargs="*", default=JOBS, help="shop, clicks, or built-in workloads")
     parser.add_argument("--out", type=Path, default=Path("sparktune-live"))
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()

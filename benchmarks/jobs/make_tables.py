@@ -1,10 +1,12 @@
-"""Writes the tables that shop_report.py reads: spark-submit make_shop.py FOLDER"""
+"""Writes the tables that a report reads: spark-submit make_tables.py shop|clicks FOLDER"""
 
 import sys
 
 from pyspark.sql import SparkSession
 
 ORDERS, LINES, CUSTOMERS, PRODUCTS = 1_000_000, 3_000_000, 300_000, 20_000
+VIEWS, VISITORS, PAGES, PURCHASES = 4_000_000, 800_000, 600_000, 400_000
+WEEK_SECONDS = 7 * 24 * 3600
 
 
 def pick(limit: int, stream: str) -> str:
@@ -16,7 +18,7 @@ def popular(limit: int, stream: str) -> str:
     return f"bigint(pow({pick(limit, stream)}, 2) / {limit})"
 
 
-TABLES = {
+SHOP = {
     "customers": f"""
         SELECT id AS customer_id, md5(string(id)) AS email, 'region-' || {pick(40, "region")} AS region,
                date_add(DATE '2020-01-01', int({pick(1800, "joined")})) AS joined
@@ -35,7 +37,25 @@ TABLES = {
                1 + {pick(5, "quantity")} AS quantity, 500 + {pick(15000, "price")} AS price_cents
         FROM range({LINES})""",
 }
+CLICKS = {
+    "visitors": f"""
+        SELECT md5(string(id)) AS visitor, 'country-' || {pick(60, "country")} AS country,
+               'device-' || {pick(4, "device")} AS device
+        FROM range({VISITORS})""",
+    "pages": f"""
+        SELECT id AS page_id, 'section-' || {pick(30, "section")} AS section, '/' || sha1(string(id)) AS path
+        FROM range({PAGES})""",
+    "views": f"""
+        SELECT md5(string({popular(VISITORS, "visitor")})) AS visitor, {popular(PAGES, "page")} AS page_id,
+               {pick(WEEK_SECONDS, "viewed")} AS viewed, 'channel-' || {pick(8, "channel")} AS channel
+        FROM range({VIEWS})""",
+    "purchases": f"""
+        SELECT id AS purchase_id, md5(string({popular(VISITORS, "buyer")})) AS visitor,
+               {pick(WEEK_SECONDS, "bought")} AS bought, 500 + {pick(20000, "paid")} AS cents
+        FROM range({PURCHASES})""",
+}
 
+job, folder = sys.argv[1:]
 with SparkSession.builder.getOrCreate() as spark:
-    for name, query in TABLES.items():
-        spark.sql(query).write.parquet(f"{sys.argv[1]}/{name}", mode="overwrite")
+    for name, query in {"shop": SHOP, "clicks": CLICKS}[job].items():
+        spark.sql(query).write.parquet(f"{folder}/{name}", mode="overwrite")
