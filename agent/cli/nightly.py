@@ -35,7 +35,7 @@ def nightly(
     \b
     Example:
       sparktune nightly study.yaml --out /srv/tuning/etl
-      sparktune nightly study.yaml --out /srv/tuning/etl --restore 12
+      sparktune nightly study.yaml --out /srv/tuning/etl --restore 2
     """
     now = datetime.now().astimezone()
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 import typer.main
@@ -10,16 +9,14 @@ import typer.main
 from agent.cli.app import app
 from agent.live.study_file import load_study_file
 from agent.live.survey import vet
+from tests.support.manual import COMMANDS, PAGES, commands_in, furnished
 
-ROOT = Path(__file__).parents[2]
-COMMANDS = typer.main.get_command(app).commands
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def commands_in(page):
-    text = page.read_text().replace("\\\n", " ")
-    return re.findall(rf"^\s*(?:\$ )?sparktune ((?:{'|'.join(COMMANDS)}) [^|&>\n]*)", text, re.MULTILINE)
+# These would take many minutes of Spark or change the machine's schedule. Other tests run smaller ones.
+NOT_AS_WRITTEN = (" -- ", "--workload", "--install")
+RUNNABLE = sorted(
+    {line for page in PAGES for line in commands_in(page) if not any(part in line for part in NOT_AS_WRITTEN)}
+)
 
 
 @each_page
@@ -42,21 +39,21 @@ def test_study_files_are_valid(tmp_path):
 @each_page
 def test_commands_use_flags_that_exist(page):
     for line in commands_in(page):
-        command, words = typer.main.get_command(app), shlex.split(line.split(" -- ")[0], comments=True)
+        command, words = typer.main.get_command(app), shlex.split(line.split(" -- ")[0])
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         known = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}
         assert {word for word in words if word.startswith("--")} <= known, line
 
 
-@pytest.mark.parametrize(
-    "line", [line for page in PAGES for line in commands_in(page) if "examples/" in line]
-)
-def test_commands_on_the_examples_run_as_written(line, sparktune, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    done = sparktune(*shlex.split(line, comments=True), cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert list(tmp_path.glob("*/*.html"))
+@pytest.mark.parametrize("line", RUNNABLE)
+def test_commands_run_as_written(line, sparktune, tmp_path):
+    words = furnished(shlex.split(line), tmp_path)
+    done = sparktune(*words, cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout
+    if words[0] in ("tune", "replay", "report", "analyze"):
+        assert list(tmp_path.glob("*/*.html"))
 
 
 def test_every_command_shows_an_example():
