@@ -12,6 +12,13 @@ PRESS_TAB = {
     "bash": 'source ~/.bashrc; read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); '
     '_sparktune_completion sparktune; printf "%s\\n" "${COMPREPLY[@]}"',
     "fish": "complete --do-complete $LINE",
+    # zsh completes only in a terminal. Its first Tab only loads Typer's script, and the second lists.
+    "zsh": r"""
+        zmodload zsh/zpty; zpty z TERM=xterm zsh -i
+        zpty -w z 'bindkey -e "^I" list-choices; zstyle ":completion:*" list-separator OFFER'
+        zpty -w -n z "$LINE"$'\t\t\C-aexit; \n'
+        zpty -r z > ~/screen
+        sed -n '/zstyle/d; s/\x1b\[[0-9;?]*[a-zA-Z]//g; s/ *OFFER.*//p' ~/screen""",
 }
 
 
