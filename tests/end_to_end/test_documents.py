@@ -4,12 +4,10 @@ import re
 import shlex
 
 import pytest
-import typer.main
 
-from agent.cli.app import app
 from agent.live.study_file import load_study_file
 from agent.live.survey import vet
-from tests.support.manual import COMMANDS, PAGES, commands_in, furnished
+from tests.support.manual import CLI, COMMANDS, PAGES, commands_in, furnished
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 # These would take many minutes of Spark or change the machine's schedule. Other tests run smaller ones.
@@ -39,7 +37,7 @@ def test_study_files_are_valid(tmp_path):
 @each_page
 def test_commands_use_flags_that_exist(page):
     for line in commands_in(page):
-        command, words = typer.main.get_command(app), shlex.split(line.split(" -- ")[0])
+        command, words = CLI, shlex.split(line.split(" -- ")[0])
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         known = {flag for parameter in command.params for flag in parameter.opts + parameter.secondary_opts}

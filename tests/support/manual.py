@@ -6,17 +6,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import typer.main
 
 from agent.cli.app import app
 from agent.study import write_outputs
 from tests.support import event_logs, studies
 from tests.support.commands import write_study
-from tests.support.recordings import job_rows, write_rows
+from tests.support.recordings import job_rows, workbook, write_rows
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = typer.main.get_command(app).commands
+CLI = typer.main.get_command(app)
+COMMANDS = CLI.commands
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -38,12 +38,9 @@ def study_folder(workload, path):
     write_outputs(study, studies.save(study, path))
 
 
-def workbook(path):
+def spreadsheet(path):
     rows = [row | {"gc_time": row["seconds"] / 10, "owner": "etl"} for row in job_rows()]
-    book = openpyxl.Workbook()
-    for row in (rows[0].keys(), *(row.values() for row in rows)):
-        book.active.append(list(row))
-    book.save(path)
+    path.write_bytes(workbook([list(rows[0]), *(list(row.values()) for row in rows)]))
 
 
 def table(columns, path):
@@ -66,7 +63,7 @@ STUDIES = ("march", "february", "my-study", "full-study", "sample-study", "etl-o
 WRITERS = {
     "examples/recorded-trials.csv": lambda path: shutil.copytree(ROOT / "examples", path.parent),
     "study.yaml": lambda path: write_study(path.parent),
-    "runs.xlsx": workbook,
+    "runs.xlsx": spreadsheet,
     "runs.csv": partial(table, (*COUNTERS, "host")),
     "parent.csv": partial(table, COUNTERS),
     "proxy.csv": partial(table, COUNTERS),

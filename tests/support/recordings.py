@@ -1,9 +1,11 @@
 """Small recordings of a made-up job, whose truth the tests know."""
 
 import csv
+import io
 import itertools
 
 import numpy as np
+import openpyxl
 
 from agent.study import open_journal, write_outputs
 from agent.study.records import Description, Header, Objective, Trial
@@ -42,6 +44,17 @@ def write_rows(path, rows):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def workbook(*sheets):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(data)
+    return data.getvalue()
 
 
 def write_study(folder, objective=TIME):

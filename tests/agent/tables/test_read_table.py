@@ -7,13 +7,13 @@ import zipfile
 from datetime import timedelta
 
 import numpy as np
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.errors import InputError
 from agent.tables import limits, read_table
+from tests.support.recordings import workbook
 
 HEADER = ["codec", "memory", "wait", "compress", "share", "threads", "seconds"]
 ROWS = [
@@ -93,17 +93,6 @@ def read(tmp_path):
         return read_table(tmp_path / name)
 
     return read
-
-
-def workbook(*sheets):
-    book, data = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    book.save(data)
-    return data.getvalue()
 
 
 def assert_is_the_sample(table):
