@@ -91,9 +91,7 @@ def _line(study: Study, trial: Trial) -> str:
     start = f"{trial.trial:>3}/{header.budget} {trial.role:<8}"
     if trial.status != "ok" or trial.value is None:
         return f"{start} {trial.status:>9}  {trial.reason.splitlines()[0][:160] if trial.reason else ''}"
-    names = [
-        name for name in header.baseline | trial.config if header.baseline.get(name) != trial.config.get(name)
-    ]
+    names = study.changed_in(trial.config)
     settings = as_settings(trial.config)
     changes = [f"{name.removeprefix('spark.')}={settings.get(name, 'unset')}" for name in names]
     what = " ".join(changes[:MOST_NAMED]) or "as it runs today"

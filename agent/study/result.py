@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from statistics import fmean, geometric_mean
 
+from agent.record import Record
 from agent.search import Recommendation, render
 from agent.search.measurement import Config, Direction, Value, Verdict
 from agent.spark.cost import Prices
 from agent.study.command import command_with, notes_on_command
 from agent.study.gain import GainWording
-from agent.study.records import Record
+from agent.study.reasons import reason_for
 from agent.study.state import Study
 from agent.wording import quantity
 
@@ -112,10 +113,9 @@ def summarise(study: Study) -> Result:
                 option=name,
                 before=header.baseline.get(name),
                 after=config.get(name),
-                reason=_reason(study, name, config),
+                reason=reason_for(study, name, config),
             )
-            for name in study.space.names
-            if header.baseline.get(name) != config.get(name)
+            for name in study.changed_in(config)
         ),
         speedup=found.speedup,
         speedup_interval=found.speedup_interval,
@@ -146,15 +146,6 @@ def _confirmed_values(study: Study, speedup: float | None) -> tuple[float | None
 
 def as_settings(config: Mapping[str, Value]) -> dict[str, str]:
     return {name: render(value) for name, value in config.items()}
-
-
-def _reason(study: Study, name: str, config: Config) -> str:
-    value = config.get(name)
-    if in_the_log := study.guide and study.guide.reason_for(name, value):
-        return in_the_log
-    if any(trial.role != "confirm" and trial.config.get(name) == value for trial in study.trials):
-        return "The search's runs did better with this value."
-    return "Predicted to help. No run of the search had this value."
 
 
 def overlay(study: Study, config: Config) -> Config:

@@ -70,6 +70,10 @@ class Study:
         """Without the options that the job's code overrides."""
         return {name: value for name, value in config.items() if name not in self.set_in_code}
 
+    def changed_in(self, config: Config) -> list[str]:
+        """The options in which it differs from the baseline."""
+        return [name for name in self.space if self.header.baseline.get(name) != config.get(name)]
+
     @property
     def baseline_run(self) -> Trial | None:
         """The first run of the baseline that worked."""
