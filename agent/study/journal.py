@@ -17,7 +17,7 @@ from agent.errors import InputError
 from agent.redact import Secrets
 from agent.storage.folder import append_whole, owning, write_atomically
 from agent.study.records import FORMAT, Header, Launch, Trial, Void
-from agent.study.redaction import hide_in_logs, hide_in_record, recall
+from agent.study.redaction import hide_in_logs, hide_in_record, hide_in_study, recall
 from agent.study.resume import carried_over
 from agent.study.state import Study
 
@@ -84,7 +84,7 @@ def read_study(path: Path) -> Study:
     study = find_study(path)
     if study is None:
         raise InputError(f"{path} holds no study. Give the --out folder of `sparktune tune` or `replay`.")
-    return study
+    return hide_in_study(study)
 
 
 def find_study(path: Path) -> Study | None:

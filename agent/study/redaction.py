@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from agent.redact import Secrets, redact_arguments
+from agent.record import Record
+from agent.redact import HIDDEN, Secrets, find_secrets, redact_arguments
 from agent.spark.packing import pack, unpack
 from agent.storage.folder import write_atomically
 from agent.study.records import Description
+from agent.study.state import Study
+
+Stored = TypeVar("Stored", bound=Record)
 
 # Options and their values are not among these: they hold no secret, and must stay as Spark takes them.
 _FREE_TEXT = frozenset({"description", "warnings", "reason", "stages", "set_in_code", "profile"})
@@ -19,6 +24,20 @@ def hide_in_record(record: dict[str, Any], secrets: Secrets) -> dict[str, Any]:
     return {
         key: _hidden(key, value, secrets) if key in _FREE_TEXT else value for key, value in record.items()
     }
+
+
+def hide_in_study(study: Study) -> Study:
+    """The first release knew fewer forms of secret, so a journal of its writing may hold some."""
+    about = study.header.description
+    texts = [about.workload, *about.measured_with.values(), *(t.reason for t in study.trials if t.reason)]
+    secrets = Secrets(each for each in find_secrets(about.fixed, about.command, texts) if HIDDEN not in each)
+    if not secrets:
+        return study
+
+    def hidden(record: Stored) -> Stored:
+        return record.model_validate(hide_in_record(record.model_dump(mode="json"), secrets))
+
+    return replace(study, header=hidden(study.header), trials=tuple(map(hidden, study.trials)))
 
 
 def hide_in_logs(folder: Path, secrets: Secrets) -> None:

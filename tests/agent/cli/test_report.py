@@ -1,10 +1,13 @@
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 
 from agent.storage.folder import owning
 from testbed.studies import GC, SPILL, SyntheticJob, sampled, save
+
+FIRST_RELEASE = Path(__file__).parents[1] / "study/format-1/journal.jsonl"
 
 
 def test_every_output_is_rebuilt_from_the_journal_and_compared(sparktune, tmp_path):
@@ -54,3 +57,30 @@ def test_secrets_in_settings_reach_no_output(sparktune, tmp_path):
     assert "spark.ssl.keyPassword [redacted]" in failures
     assert "hush" not in done.stdout + done.stderr
     assert [path for path in out.rglob("*") if path.is_file() and b"hush" in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    "described",
+    [
+        {"command": ["etl.py", "--db.password", "Walnut4Lantern"]},
+        {"workload": "etl.py jdbc:oracle:thin:etl/Walnut4Lantern@db", "command": []},
+        {"fixed": {"spark.hadoop.fs.azure.account.key": "Walnut4Lantern"}},
+        {"yardsticks": {"verify": "mysql -pWalnut4Lantern -e 'checksum table sales'"}},
+    ],
+    ids=lambda described: next(iter(described)),
+)
+def test_a_secret_in_a_journal_of_the_first_release_is_not_shown(sparktune, tmp_path, described):
+    records = [json.loads(line) for line in FIRST_RELEASE.read_text().splitlines()]
+    for record in records:
+        if record["kind"] == "header":
+            record["description"] |= described
+        elif record["kind"] == "trial" and record["trial"] == 3:
+            record |= {"status": "failed", "value": None, "reason": "Login with Walnut4Lantern refused"}
+    stored = "".join(json.dumps(record) + "\n" for record in records)
+    (journal := tmp_path / "journal.jsonl").write_text(stored)
+    done = sparktune("report", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "Walnut" not in done.stdout + done.stderr
+    assert "Login with [redacted] refused" in (tmp_path / "trials.csv").read_text()
+    assert [path for path in tmp_path.rglob("*.*") if b"Walnut" in path.read_bytes()] == [journal]
+    assert journal.read_text() == stored
