@@ -99,3 +99,19 @@ def test_flags_warns_of_a_value_that_may_lose_rows(tmp_path, sparktune, spark, w
     )
     tuned(tmp_path, job, space=space, baseline={CACHED_PLAN: False}, description=description)
     assert ("lose rows" in sparktune("flags", tmp_path / "best.conf").stderr) is warns
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_noted"),
+    [
+        ("spark.etl.output=/scratch/orders", True),
+        ("spark.eventLog.dir=/logs/{trial}", True),
+        ("spark.eventLog.dir=/tmp/spark-events", False),
+        ("spark.local.dir=/mnt/tmp/spark", False),
+        ("spark.kubernetes.executor.volumes.hostPath.data.mount.path=/var/tmp/data", False),
+    ],
+)
+def test_sparks_own_folders_are_not_taken_for_scratch_output(tmp_path, setting, is_noted):
+    description = Description(workload="job.py", command=("--conf", setting, "job.py"))
+    _, result = tuned(tmp_path, TimedJob(by_codec), description=description, budget=1)
+    assert any("scratch path" in note for note in result.command_notes) is is_noted
