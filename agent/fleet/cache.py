@@ -24,7 +24,7 @@ PRAGMA journal_mode = TRUNCATE;
 CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, used INTEGER NOT NULL, value BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS by_use ON entries (used);
 """
-_CODE = ("perfcollect/eventlog", "agent/spark", "agent/fleet", "agent/redact.py", "agent/secret_forms.py")
+_PACKAGES = ("agent", "hibench", "perfcollect")
 
 
 class Cache:
@@ -96,6 +96,6 @@ def open_cache(folder: Path | None) -> Iterator[Cache]:
 
 @cache
 def _code() -> str:
-    places = (Path(__file__).parents[2] / name for name in _CODE)
-    files = (file for place in places for file in (sorted(place.rglob("*.py")) or [place]))
+    root = Path(__file__).parents[2]
+    files = sorted(file for package in _PACKAGES for file in (root / package).rglob("*.py"))
     return digest(b"".join(file.read_bytes() for file in files))

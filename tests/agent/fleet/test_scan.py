@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -11,6 +12,9 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
+import agent
+import hibench
+import perfcollect
 from perfcollect import list_event_logs
 from testbed.fleets import run_text, write_fleet, write_run
 from testbed.history_server import HistoryServer
@@ -138,3 +142,15 @@ def test_a_cluster_gives_the_same_answer(fleet, every_layout, tmp_path, monkeypa
     with Standalone(tmp_path) as cluster:
         assert fleet(every_layout, "--master", cluster.url) == expected
         assert cluster.wait_for(lambda state: state["completedapps"])[0]["name"] == "sparktune fleet"
+
+
+@pytest.mark.parametrize("module", ["agent/wording.py", "hibench/spark/failures.py", "perfcollect/text.py"])
+def test_another_version_of_any_package_reads_the_logs_again(scan, logs, tmp_path, module):
+    write_run(logs, "sales", 0)
+    # `python -m agent` takes the packages in its working folder first.
+    for package in (agent, hibench, perfcollect):
+        shutil.copytree(package.__path__[0], tmp_path / "release" / package.__name__)
+    assert [newly_read(scan(logs, cwd=tmp_path / "release")) for _ in range(2)] == [1, 0]
+    with (tmp_path / "release" / module).open("a") as file:
+        file.write("# A later release.\n")
+    assert newly_read(scan(logs, cwd=tmp_path / "release")) == 1
