@@ -162,7 +162,9 @@ def status(
     if as_json:
         print_json(found.model_dump(mode="json") | {"report": report})
     else:
-        print(*map(printable, (*found.lines(), *[f"Report:  {report}"] * bool(report))), sep="\n")
+        print(*map(printable, found.lines()), sep="\n")
+        if report:
+            print(printable(f"Report:  {report}"))
 
 
 def approve(

@@ -11,6 +11,7 @@ from agent.redact import is_secret
 from agent.search import Space, SpaceError
 from agent.search.measurement import Config
 from agent.search.options import Choice, Option, Range
+from agent.search.space import defaults_of
 from agent.spark import presets
 from agent.spark.option import Settings
 from agent.spark.options import HEAPS, SMALLEST_HEAP, find
@@ -43,7 +44,7 @@ def preset_space(file: StudyFile, site: Site) -> Space:
 
 def baseline_of(space: Space, settings: Mapping[str, str], file: StudyFile) -> Config:
     """Today's value of each option: the user's, else its default. With neither, it stays unset."""
-    baseline: Config = {option.name: option.default for option in space.options if option.default is not None}
+    baseline = defaults_of(space)
     for name in space.names:
         if (value := settings.get(name, Settings(settings).written(find(name)))) is not None:
             if is_secret(name, value):

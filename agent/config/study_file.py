@@ -35,6 +35,7 @@ from agent.config.fields import (
 from agent.config.yaml_file import Source, read_yaml
 from agent.search import STRATEGIES
 from agent.search.measurement import Direction
+from agent.spark.cost import LIST_PRICES, Prices
 
 WORKLOAD_KINDS = ("builtin", "hibench", "submit", "command")
 PRESETS = ("auto", "paper")
@@ -120,15 +121,18 @@ class LimitsSection(Section):
 
 
 class PricesSection(Section):
-    core_hour: Price = 0.04
-    gb_hour: Price = 0.005
-    currency: Annotated[str, Field(min_length=1, max_length=12)] = "USD"
+    core_hour: Price = LIST_PRICES.core_hour
+    gb_hour: Price = LIST_PRICES.gb_hour
+    currency: Annotated[str, Field(min_length=1, max_length=12)] = LIST_PRICES.currency
 
     @model_validator(mode="after")
     def _own_prices_in_another_currency(self) -> Self:
         if self.currency.upper() != "USD" and not {"core_hour", "gb_hour"} <= self.model_fields_set:
             raise _mistake("currency", "the default prices are in USD. Give core_hour and gb_hour too.")
         return self
+
+    def as_prices(self) -> Prices:
+        return Prices(self.core_hour, self.gb_hour, self.currency)
 
 
 class PriorSection(Section):

@@ -8,19 +8,19 @@ from functools import cached_property
 
 from agent.fleet.cache import digest
 from agent.fleet.scan import Scan, Skipped
-from agent.fleet.summary import Run
+from agent.fleet.summary import RunSummary
 from agent.spark.identity import Identity, masked, same_jobs
 
 
 @dataclass(frozen=True)
 class Application:
     source: str
-    last: Run
-    earlier: tuple[Run, ...]
+    last: RunSummary
+    earlier: tuple[RunSummary, ...]
     """Attempts that another followed, and so failed whatever their own logs say."""
 
     @property
-    def attempts(self) -> tuple[Run, ...]:
+    def attempts(self) -> tuple[RunSummary, ...]:
         return (*self.earlier, self.last)
 
 
@@ -38,11 +38,11 @@ class RecurringJob:
         return [each for each in self.applications if each.last.has_end]
 
     @cached_property
-    def succeeded(self) -> list[Run]:
+    def succeeded(self) -> list[RunSummary]:
         return [each.last for each in self.ended if each.last.succeeded]
 
     @cached_property
-    def as_today(self) -> list[Run]:
+    def as_today(self) -> list[RunSummary]:
         """The successful runs with the settings of the latest one."""
         return [run for run in self.succeeded if run.tuning == self.succeeded[-1].tuning]
 
@@ -61,7 +61,7 @@ class RecurringJob:
 
 def jobs_in(scan: Scan, since: float | None) -> tuple[list[RecurringJob], list[Skipped]]:
     """With the logs that repeat another."""
-    attempts: defaultdict[object, dict[int, tuple[str, Run]]] = defaultdict(dict)
+    attempts: defaultdict[object, dict[int, tuple[str, RunSummary]]] = defaultdict(dict)
     copies = []
     # Of two copies of a log, one may have been made before the run had ended.
     for source, run in sorted(scan.runs, key=lambda each: (not each[1].has_end, -each[1].seconds, each[0])):

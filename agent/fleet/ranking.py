@@ -8,13 +8,13 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from agent.fleet.advice import JobAdvice, advise_all
 from agent.fleet.cache import Cache
 from agent.fleet.jobs import RecurringJob, jobs_in
 from agent.fleet.proof import proving_command
 from agent.fleet.scan import Scan, Skipped, Track
-from agent.fleet.sizing import JobAdvice, advise_all
 from agent.fleet.slowdown import find_slowdown
-from agent.fleet.summary import Run
+from agent.fleet.summary import RunSummary
 from agent.fleet.workers import Workers
 from agent.spark.advice import Goal
 from agent.spark.cost import Prices
@@ -127,7 +127,7 @@ def _other(job: RecurringJob, prices: Prices) -> Document:
     }
 
 
-def _cost(prices: Prices, runs: Iterable[Run]) -> float:
+def _cost(prices: Prices, runs: Iterable[RunSummary]) -> float:
     return sum((prices.of(run.core_seconds, run.gb_seconds) for run in runs), 0.0)
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from agent.errors import InputError
 from agent.fleet.cache import Cache, key_of
-from agent.fleet.summary import Run, summarise
+from agent.fleet.summary import RunSummary, summarise
 from agent.fleet.workers import Item, Workers
 from agent.redact import redact
 from agent.wording import listing
@@ -19,7 +19,7 @@ from perfcollect import FormatError, StoredLog, UnreadableLog, list_event_logs
 # A guess at how long reading takes, which decides only whether more processes are worth starting.
 SECONDS_PER_LOG, SECONDS_PER_BYTE, USUAL_BYTES = 0.01, 3e-8, 10**6
 
-_RUNS = msgspec.json.Decoder(list[Run])
+_RUNS = msgspec.json.Decoder(list[RunSummary])
 
 
 class Track(Protocol):
@@ -40,14 +40,14 @@ class Skipped(NamedTuple):
 
 @dataclass
 class Scan:
-    runs: list[tuple[str, Run]] = field(default_factory=list)
+    runs: list[tuple[str, RunSummary]] = field(default_factory=list)
     """Each with its source."""
     skipped: list[Skipped] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class LogContents:
-    runs: list[Run]
+    runs: list[RunSummary]
     profiles: dict[str, bytes]
     unreadable: list[Skipped]
 
@@ -123,7 +123,7 @@ def _read_all(
     return workers.map(read, logs, seconds if len(logs) > 1 else 0)
 
 
-def _add(found: Scan, log: StoredLog, runs: list[Run], unreadable: list[Skipped]) -> None:
+def _add(found: Scan, log: StoredLog, runs: list[RunSummary], unreadable: list[Skipped]) -> None:
     found.runs += [(log.source, run) for run in runs]
     found.skipped += unreadable
     if not runs and not unreadable:

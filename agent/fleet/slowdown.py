@@ -9,7 +9,7 @@ from itertools import accumulate
 from statistics import median
 from typing import NamedTuple
 
-from agent.fleet.summary import Run
+from agent.fleet.summary import RunSummary
 from agent.spark import options
 from agent.spark.option import Settings, parse_version
 from agent.wording import quantity
@@ -26,7 +26,7 @@ NOISE, NOISE_RUNS = 0.1, 3
 
 @dataclass(frozen=True)
 class Slowdown:
-    first: Run
+    first: RunSummary
     ratio: float
     """The time since, over the time before on the same input."""
     changes: tuple[str, ...]
@@ -43,10 +43,10 @@ class _Point(NamedTuple):
     size: float
     seconds: float
     """Both as logarithms."""
-    run: Run
+    run: RunSummary
 
 
-def find_slowdown(runs: Sequence[Run]) -> Slowdown | None:
+def find_slowdown(runs: Sequence[RunSummary]) -> Slowdown | None:
     """From successful runs, oldest first. Only the latest step counts: a job that has recovered is fine."""
     timed = [run for run in runs if run.seconds > 0]
     sized = [run for run in timed if run.input_bytes]
@@ -100,7 +100,7 @@ def _steps(points: Sequence[_Point]) -> list[_Step]:
     return steps
 
 
-def _changes(before: Sequence[Run], after: Sequence[Run]) -> Iterator[str]:
+def _changes(before: Sequence[RunSummary], after: Sequence[RunSummary]) -> Iterator[str]:
     last, first = before[-1], after[0]
     if last.version != first.version:
         yield f"Spark went from {last.version} to {first.version}."

@@ -10,13 +10,12 @@ from functools import lru_cache
 import msgspec
 
 from agent.fleet.cache import digest
-from agent.spark import options
-from agent.spark.identity import RUN, Identity
+from agent.spark import marks, options
+from agent.spark.identity import Identity
 from agent.spark.model.prediction import MODELLED
 from agent.spark.option import Settings, Version
 from agent.spark.packing import without_secrets
 from agent.spark.rescue import rescue
-from agent.spark.rules import HEAVY_GC_SHARE
 from agent.spark.run import LoggedRun, input_bytes
 from hibench.spark.failures import root_cause
 from perfcollect import Profile
@@ -25,7 +24,7 @@ from perfcollect.eventlog.profile import Held
 _TUNED = [o for o in options.OPTIONS.values() if (o.auto or o in MODELLED) and o not in options.JAVA_OPTIONS]
 
 
-class Run(msgspec.Struct, frozen=True, array_like=True):
+class RunSummary(msgspec.Struct, frozen=True, array_like=True):
     """One attempt at an application. Without an end, its time and what it held are as far as its log goes."""
 
     identity: Identity
@@ -61,7 +60,7 @@ class Run(msgspec.Struct, frozen=True, array_like=True):
     """Its key in the cache. Only a batch run with an end has one."""
 
 
-def summarise(profile: Profile) -> tuple[Run, bytes]:
+def summarise(profile: Profile) -> tuple[RunSummary, bytes]:
     """With the profile to store, if advice may need it."""
     clean = without_secrets(replace(profile, source=""))
     run, identity = LoggedRun(clean), Identity.of(profile, clean)
@@ -69,10 +68,10 @@ def summarise(profile: Profile) -> tuple[Run, bytes]:
     held = clean.held_so_far or Held(clean.seconds or 0, clean.core_seconds or 0, clean.gb_seconds or 0)
     # What one second of a task takes of all that was held.
     share = (run.settings.amount(options.TASK_CORES) or 1) / held.core_seconds if held.core_seconds > 0 else 0
-    attempt, spilled = clean.attempt_id or "", clean.sums.disk_spilled_bytes
-    went_wrong = clean.status != "succeeded" or clean.sums.failed_tasks
+    attempt = clean.attempt_id or ""
+    went_wrong = clean.status != "succeeded" or clean.sums.failed_tasks > 0
     settings = {name: value for name, value in clean.settings.items() if _is_compared(name, run)}
-    summary = Run(
+    summary = RunSummary(
         identity=identity,
         name=(clean.name or "")[:300],
         about=_about(clean)[:200],
@@ -90,16 +89,14 @@ def summarise(profile: Profile) -> tuple[Run, bytes]:
         heap_share=min((run.peak_heap_bytes or 0) / max(run.settings.amount(run.heap), 1), 1) or 1,
         cores=clean.cores,
         input_bytes=input_bytes(clean),
-        spilled_bytes=spilled,
+        spilled_bytes=clean.sums.disk_spilled_bytes,
         peak_heap_bytes=run.peak_heap_bytes or 0,
         driver_peak_heap_bytes=clean.driver_peak_heap_bytes or 0,
-        was_short_of_memory=bool(
-            spilled or clean.metrics.get("gc_share", 0) > HEAVY_GC_SHARE or (went_wrong and any(rescue(run)))
-        ),
+        was_short_of_memory=run.is_short_of_heap or (went_wrong and any(rescue(run))),
         version=clean.spark_version or "",
         settings=settings,
         tuning=_tuning(frozenset(settings.items()), run.settings.version),
-        is_tuned_in_production=RUN in clean.properties,
+        is_tuned_in_production=marks.RUN in clean.properties,
         profile=digest(stored) if stored else "",
     )
     return summary, stored
@@ -113,7 +110,7 @@ def _is_compared(name: str, run: LoggedRun) -> bool:
     """A cluster's address may change from day to day, but local[N] is a size."""
     if name == options.MASTER.name:
         return run.manager == "local"
-    return not name.startswith("spark.sparktune.")
+    return not name.startswith(marks.PREFIX)
 
 
 @lru_cache(maxsize=1024)

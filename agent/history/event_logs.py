@@ -10,6 +10,7 @@ import numpy as np
 
 from agent.redact import redact
 from agent.search import Choice, Space
+from agent.spark import jvm
 from agent.spark.cost import Prices
 from agent.spark.identity import Identity, same_jobs
 from agent.spark.observe import observe
@@ -48,14 +49,17 @@ def recording_from_event_logs(
             runs.append(run)
             identities.append(Identity.of(log))
             estimated += log.end_is_estimated
-    note = f"{estimated:,} of the event logs record no end, so it is estimated from their last event."
+    notes = _mixed_jobs(identities)
+    if estimated:
+        note = f"{estimated:,} of the event logs record no end, so it is estimated from their last event."
+        notes = (*notes, note)
     recording = Recording(
         name="event logs",
         objective=objective,
         options=columns_of(configs, space.names),
         values=np.array([run.value for run in runs], dtype=float),
         observe=runs.__getitem__,
-        notes=(*_mixed_jobs(identities), *[note] * bool(estimated)),
+        notes=notes,
     )
     return recording, unused
 
@@ -65,11 +69,9 @@ def logged_config(log: Profile, space: Space) -> dict[str, str]:
     config = {}
     for option in space.options:
         value = Settings(log.settings).written(find(option.name))
-        if value is not None and option.name.endswith("JavaOptions") and isinstance(option, Choice):
-            # Spark puts JVM options of its own in front of the ones it is given.
-            value = max(
-                (flags for flags in map(str, option.choices) if flags in value), key=len, default=None
-            )
+        if value is not None and jvm.holds_flags(option.name) and isinstance(option, Choice):
+            present = [flags for flags in map(str, option.choices) if flags in value]
+            value = max(present, key=len, default=None)
         if value is not None:
             config[option.name] = redact(value)
     return config

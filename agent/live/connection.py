@@ -36,10 +36,13 @@ class Connection:
         return self.settings.get("spark.master") or self.file.target.master or ""
 
     @property
+    def has_local_master(self) -> bool:
+        return not self.master or self.master.startswith("local")
+
+    @property
     def runs_here(self) -> bool:
         """Whether all the work is done on this machine."""
-        is_local_master = not self.master or self.master.startswith("local")
-        return self.workload.target.host.is_local and is_local_master and not self.file.target.workers
+        return self.workload.target.host.is_local and self.has_local_master and not self.file.target.workers
 
     @cached_property
     def collector(self) -> Collector:

@@ -10,7 +10,7 @@ from agent.config.study_file import StudyFile
 from agent.live.survey import Survey
 from agent.search import Space
 from agent.search.confirmation import ALWAYS_FROM, FEWEST_RUNS
-from agent.spark.cost import Prices
+from agent.search.space import defaults_of
 from agent.spark.observation import Observation
 from agent.spark.observe import is_complete, observe
 from agent.spark.options import MASTER, find
@@ -28,7 +28,7 @@ def load_priors(file: StudyFile, space: Space) -> list[Prior]:
     from agent.history.prior import load_prior  # Most studies have no prior, and need not wait for pandas.
 
     objective = objective_of(file)
-    prices = Prices(file.prices.core_hour, file.prices.gb_hour)
+    prices = file.prices.as_prices()
     return [
         load_prior(p.path, space, objective, column=p.column, direction=p.direction, prices=prices)
         for p in file.prior
@@ -51,13 +51,10 @@ def stand_in(found: Survey) -> Observation | None:
     log = next((log for log in read_event_logs(*latest) if isinstance(log, Profile)), None)
     if not (log and is_complete(log)) or log.settings.get(MASTER.name) != found.connection.master:
         return None
-    defaults = {option.name: option.default for option in found.space.options if option.default is not None}
-    if found.space.canonical(defaults | logged_config(log, found.space)) != found.baseline:
+    if found.space.canonical(defaults_of(found.space) | logged_config(log, found.space)) != found.baseline:
         return None
     unused = tuple(name for name in found.space if file.space == "auto" and find(name).is_idle(log))
     seen = Observation(status="ok", seconds=log.seconds, unused=unused)
-    run = observe(
-        log, objective_of(file).name, Prices(**dict(file.prices)), seen, hide=found.connection.redact
-    )
+    run = observe(log, objective_of(file).name, file.prices.as_prices(), seen, hide=found.connection.redact)
     # Its stage names and warnings are not redacted, and are not needed.
     return run.model_copy(update={"stages": (), "warnings": ()}) if run.status == "ok" else None

@@ -13,6 +13,7 @@ from tempfile import gettempdir
 from agent.errors import BrokenTargetError
 from agent.live.connection import Connection
 from agent.live.hooks import Hooks
+from agent.spark import marks
 from agent.spark.observe import is_complete, observe
 from agent.spark.options import find
 from agent.study import Runner, Study
@@ -28,8 +29,6 @@ BEHIND_THE_BEST = 1.5
 # For very short jobs, whose times the machine's hiccups can multiply.
 CUT_OFF_SLACK_SECONDS = 5
 LONGEST_REASON = 500
-TRIAL_MARK = "spark.sparktune.trial"
-"""Tells a tuning run from production's own in a History Server."""
 
 
 class LiveRunner(Runner):
@@ -91,7 +90,7 @@ class LiveRunner(Runner):
     def _launch(self, launch: Launch, study: Study, scratch: Path, cut_off: float) -> tuple[RunEnd, Usage]:
         longest = min(self._file.workload.timeout, max(self._deadline - time.time(), 1))
         timeout = min(longest, cut_off)
-        mark = {} if self._file.workload.command else {TRIAL_MARK: launch.run_id}
+        mark = {} if self._file.workload.command else {marks.TRIAL: launch.run_id}
         with self._connection.collector.watch(launch.run_id, longest) as watch:
             request = Request(
                 run_id=launch.run_id,

@@ -22,7 +22,6 @@ from agent.live.runner import LiveRunner
 from agent.live.survey import Survey, survey
 from agent.redact import redact, redact_arguments, redact_settings
 from agent.report import write_report
-from agent.spark.cost import Prices
 from agent.storage.folder import owning
 from agent.study import Result, Study, Watcher, find_study, open_journal, run_study, write_outputs
 from agent.study.records import Description, Header
@@ -67,13 +66,13 @@ def header_for(found: Survey) -> Header:
         budget=file.budget,
         seed=file.seed,
         prior=tuple(measurement for prior in priors for measurement in prior.measurements),
-        prices=Prices(**dict(file.prices)),
+        prices=file.prices.as_prices(),
         limits=file.limits.model_dump(exclude_none=True),
         stand_in=earlier_run,
         warnings=(
             *(f"{problem.what} {problem.fix}" for problem in found.problems),
             *(note for prior in priors for note in (prior.summary, *prior.notes)),
-            *[STANDS_IN] * (earlier_run is not None),
+            *([STANDS_IN] if earlier_run else []),
         ),
     )
 

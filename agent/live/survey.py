@@ -142,11 +142,7 @@ class Survey:
                 "Set workload.verify to have each run's output compared with the baseline's.",
                 fatal=False,
             )
-        if (
-            not self.connection.master.startswith("local")
-            and self.connection.master
-            and not file.target.workers
-        ):
+        if not (self.connection.has_local_master or file.target.workers):
             what = "No workers are named, so machine counters come from the host that submits the job."
             yield SetupProblem(what, "List them under target.workers.", fatal=False)
 

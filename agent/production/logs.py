@@ -5,8 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 
 from agent.errors import InputError
-from agent.production.launch.messages import MARK, Report
+from agent.production.launch.messages import Report
 from agent.redact import redact
+from agent.spark import marks
 from perfcollect import FormatError, Profile, read_event_log
 from perfcollect.eventlog.marked import find_marked_log
 
@@ -18,7 +19,7 @@ def log_of(report: Report, since: float) -> tuple[Profile | None, list[str]]:
     if not (folder := report.launched and report.launched.log_folder):
         return None, []
     try:
-        if path := find_marked_log(folder, MARK, report.run, since):
+        if path := find_marked_log(folder, marks.RUN, report.run, since):
             return read_event_log(path), []
     except FormatError as error:
         return None, [f"The run's event log was not read. {redact(str(error))}"]
@@ -33,12 +34,12 @@ def _named(source: str, run: str, since: float) -> Profile:
     """One application's log, or a folder of many among which the run's is marked."""
     marked = None
     with suppress(FormatError):
-        marked = None if source.lower().startswith("http") else find_marked_log(source, MARK, run, since)
+        marked = None if source.lower().startswith("http") else find_marked_log(source, marks.RUN, run, since)
     try:
         profile = read_event_log(marked if marked and not _is_part(marked) else source)
     except FormatError as error:
         raise InputError(f"--log: {redact(str(error))}") from None
-    if (theirs := profile.properties.get(MARK, run)) != run:
+    if (theirs := profile.properties.get(marks.RUN, run)) != run:
         raise InputError(
             f"--log: {redact(source)} is the log of run {redact(theirs)}. Give that of run {run}."
         )

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 
 from agent.production.launch.job import JobCommand
 from agent.redact import is_secret
+from agent.spark import jvm
 from agent.spark.identity import masked
 from agent.spark.option import Settings
 from agent.spark.options import find
@@ -48,9 +49,9 @@ class OwnSettings:
                 *(self._env.get(name, "") for name in JAVA_VARIABLES),
                 self._read(self._conf, "spark-env.sh"),
             ]
-            java += [value for name, value in self.settings.items() if name.endswith("JavaOptions")]
+            java += [value for name, value in self.settings.items() if jvm.holds_flags(name)]
             own[JOB] = re.sub(r"[\d*]+", "*", masked(main))
-            own[JAVA] = " ".join(re.findall(r"-XX:\+Use\w+GC", " ".join(java)))
+            own[JAVA] = jvm.collectors_in(" ".join(java))
         return own
 
     @property
@@ -87,12 +88,10 @@ class OwnSettings:
             option: self._env[name] for name, option in OPTION_OF_VARIABLE.items() if name in self._env
         }
         named = line.values("--properties-file")[-1:]
-        texts = [self._read(self._conf, "spark-defaults.conf")] * (
-            not named or line.has("--load-spark-defaults")
-        )
-        named += line.values("--extra-properties-file")
-        for text in (*texts, *(self._read(Path(self._job.folder or ""), name) for name in named)):
-            settings |= parse_properties(text)
+        if not named or line.has("--load-spark-defaults"):
+            settings |= parse_properties(self._read(self._conf, "spark-defaults.conf"))
+        for name in (*named, *line.values("--extra-properties-file")):
+            settings |= parse_properties(self._read(Path(self._job.folder or ""), name))
         return settings
 
     def _conf_folder(self) -> Path | None:
@@ -122,9 +121,8 @@ def bearing_on_speed(settings: Mapping[str, str], tuned: Collection[str] = ()) -
     found = {}
     for name, text in settings.items():
         option = find(name)
-        if (name in tuned or (option.about and not name.endswith("JavaOptions"))) and not is_secret(
-            name, text
-        ):
+        is_relevant = name in tuned or (option.about and not jvm.holds_flags(name))
+        if is_relevant and not is_secret(name, text):
             amount = option.amount(text) if option.bare_unit else None
             value = Settings(settings).written(option) or text
             found[name] = str(option.unit.value(amount)) if amount and amount > 0 else value.strip()

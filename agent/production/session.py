@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import subprocess
 import time
 import uuid
@@ -13,7 +14,7 @@ from datetime import date
 from agent.config.input_size import total_bytes
 from agent.config.study_file import StudyFile
 from agent.errors import InputError
-from agent.history.logs import read_runs
+from agent.history.job_runs import read_runs
 from agent.production.launch.job import JobCommand
 from agent.production.launch.messages import Notice, Receipt, Report, Request, RunInstructions, SetupError
 from agent.production.launch.worker import fault
@@ -22,7 +23,7 @@ from agent.production.own_settings import OwnSettings, bearing_on_speed
 from agent.production.state.events import Begun, Ended, Start, Terms, fingerprint
 from agent.production.state.journal import Journal
 from agent.production.state.ledger import Ledger
-from agent.production.terms import read_study, terms_of, with_objective
+from agent.production.terms import read_study_file, terms_of, with_objective
 from agent.production.tuning import today
 from agent.production.tuning.job_tuning import JobTuning
 from agent.production.tuning.outcome import ended
@@ -69,7 +70,7 @@ def begin(request: Request) -> RunInstructions:
         if latest.is_reverted:
             chosen = today.REVERTED
         elif choice.role == "experiment" and latest.is_experimenting(now):
-            chosen = today.standing(stands, "No experiment while another has not reported.")
+            chosen = today.standing(stands, today.ONE_AT_A_TIME)
         start = Start(
             id=f"{latest.events + 1}-{uuid.uuid4().hex[:8]}",
             time=now,
@@ -80,7 +81,7 @@ def begin(request: Request) -> RunInstructions:
         )
         before = latest.standings.get(start.setup, {})
         after = before if latest.is_reverted or before != ledger.standing else stands
-        notices[:] = _notices(start, before, after, pending if pending != latest.pending else None)
+        notices[:] = _notices(journal, start, before, after, pending if pending != latest.pending else None)
         changed = terms if terms != latest.terms else None
         return Begun(start=start, own=declared, terms=changed, standing=after, pending=pending)
 
@@ -117,7 +118,7 @@ def finish(state: str, report: Report) -> Receipt:
         and report.launched.is_detached
         and not (report.failure or (profile and profile.ended))
     ):
-        later = f"Once it has, run: sparktune record --state STATE --run {start.id} --log LOG"
+        later = f"Once it has, run: {_command('record', journal, '--run', start.id, '--log', 'LOG')}"
         return Receipt(warnings=[f"spark-submit did not wait for the job to end. {later}"])
 
     def end(ledger: Ledger) -> Ended | None:
@@ -140,7 +141,7 @@ def _study(request: Request, ledger: Ledger, warnings: list[str]) -> tuple[Study
     file, terms = None, ledger.terms or Terms()
     try:
         if request.study:
-            read = read_study(request.study, has_job=request.is_job_in_study)
+            read = read_study_file(request.study, has_job=request.is_job_in_study)
             file, terms = read, terms_of(read)
         terms = with_objective(terms, request.objective)
     except InputError as error:
@@ -219,24 +220,30 @@ def _with_logging(
     is_ours_in_doubt = suspects and not any(run.profile_event for run in ledger.known)
     has_failed_for_it = is_ours_in_doubt and (len(suspects) > 2 or suspects[-1] is ledger.recent[-1])
     place = own.log_place(None if has_failed_for_it else request.scratch)
-    is_needed = not (ledger.terms and ledger.terms.space)
+    lacks_log = not (place.folder or (ledger.terms and ledger.terms.space))
     return replace(
         plan,
         logging=place.settings,
         log_folder=place.folder,
         is_in_cluster=own.is_in_cluster,
         is_detached=own.is_detached,
-        warnings=[*plan.warnings, *[_NO_LOG] * (is_needed and not place.folder)],
+        warnings=[*plan.warnings, _NO_LOG] if lacks_log else plan.warnings,
     )
 
 
-def _notices(start: Start, before: Config, after: Config, pending: Config | None) -> Iterator[Notice]:
+def _notices(
+    journal: Journal, start: Start, before: Config, after: Config, pending: Config | None
+) -> Iterator[Notice]:
     if after != before:
         note = "The standing configuration has changed." if after else "Your own settings stand again."
         yield _notice("promoted" if after else "rolled-back", start, after, note) | {"before": before}
     if pending:
-        note = f"To let it stand, run: sparktune approve --state STATE {fingerprint(pending)}"
+        note = f"To let it stand, run: {_command('approve', journal, fingerprint(pending))}"
         yield _notice("awaits-approval", start, pending, note) | {"change": fingerprint(pending)}
+
+
+def _command(name: str, journal: Journal, *words: str) -> str:
+    return shlex.join(["sparktune", name, "--state", journal.store.location, *words])
 
 
 def _notice(event: str, start: Start, config: Config, note: str) -> Notice:

@@ -39,7 +39,8 @@ def status_of(journal: Journal) -> Status:
     warnings += [
         f"{name} is not tuned, since values given for it took no effect." for name in sorted(tuning.ignored)
     ]
-    warnings += [f"{count(expired, 'run')} began, but never reported."] * bool(expired)
+    if expired:
+        warnings.append(f"{count(expired, 'run')} began, but never reported.")
     pending = tuning.pending
     return Status(
         job=ledger.own.get(JOB, ""),

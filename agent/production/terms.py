@@ -9,14 +9,13 @@ from agent.config.study_file import StudyFile, load_study_file
 from agent.config.vet import vet
 from agent.errors import InputError
 from agent.production.state.events import Terms
-from agent.spark.cost import Prices
 from agent.spark.options import find
 
 _OBJECTIVES = {"time": "time", "throughput": "time", "cost": "cost", "cpu": "cpu"}
 """Runs are compared at equal input, where more throughput is less time."""
 
 
-def read_study(path: Path, *, has_job: bool = False) -> StudyFile:
+def read_study_file(path: Path, *, has_job: bool = False) -> StudyFile:
     """Unless it `has_job`, the job is given elsewhere, and the file needs no workload."""
     if not has_job:
         return load_study_file(path, {"workload": {"submit": ["job"]}})
@@ -38,7 +37,7 @@ def terms_of(file: StudyFile) -> Terms:
     terms = Terms(
         space=space.to_dict() if space else None,
         fixed=tuple(file.fixed),
-        prices=Prices(**file.prices.model_dump()),
+        prices=file.prices.as_prices(),
         seed=file.seed,
         time_limit=file.limits.time,
         **section.model_dump(exclude={"notify"}),

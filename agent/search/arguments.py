@@ -11,6 +11,7 @@ import numpy as np
 from agent.errors import InputError
 from agent.search.measurement import Config, Value
 from agent.search.problem import SearchProblem
+from agent.search.space import defaults_of
 
 
 def check_direction(direction: str) -> None:
@@ -33,7 +34,7 @@ def laid_over(problem: SearchProblem, suggestion: Mapping[str, Value]) -> Config
     space = problem.space
     if problem.baseline is None:
         config = space.decode(space.sample(1, problem.rng(1))[0])
-        config |= {option.name: option.default for option in space.options if option.default is not None}
+        config |= defaults_of(space)
     else:
         config = dict(problem.baseline)
     for name, value in space.canonical(suggestion).items():

@@ -105,6 +105,10 @@ class Space:
         return tuple(names)
 
 
+def defaults_of(space: Space) -> Config:
+    return {option.name: option.default for option in space.options if option.default is not None}
+
+
 def _encode(option: Option, column: Column) -> Array:
     """Each distinct value is read once, so that long tables are cheap."""
     numeric = isinstance(column, np.ndarray) and column.dtype.kind in "iuf"

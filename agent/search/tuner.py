@@ -13,7 +13,7 @@ from agent.search.measurement import Config, Direction, Measurement, Role, Value
 from agent.search.options import Array
 from agent.search.problem import Forecaster, SearchProblem
 from agent.search.runs import Runs, among
-from agent.search.space import Space
+from agent.search.space import Space, defaults_of
 from agent.search.strategies import find_strategy
 from agent.search.verdict import Recommendation, Standard
 
@@ -53,8 +53,7 @@ class Tuner:
         baseline_first: bool = True,
     ) -> None:
         check_arguments(direction, budget, min_gain, false_claims)
-        defaults = {option.name: option.default for option in space.options if option.default is not None}
-        if baseline is None and len(defaults) == len(space):
+        if baseline is None and len(defaults := defaults_of(space)) == len(space):
             baseline = defaults
         self._problem = problem = SearchProblem(
             space=space,

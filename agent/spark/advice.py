@@ -12,7 +12,7 @@ from agent.spark.findings import Finding, findings
 from agent.spark.model import Prediction, StageModel, predict
 from agent.spark.rescue import rescue
 from agent.spark.rules import Suggestion, spare_driver_heap, spare_heap, suggestions
-from agent.spark.run import LoggedRun, input_bytes
+from agent.spark.run import LoggedRun, input_bytes, set_too_late
 from agent.spark.safety import faults_in_force, unsafe_values
 from agent.wording import percent
 from hibench.spark.failures import root_cause
@@ -33,6 +33,15 @@ class Goal:
     max_slowdown: float = 0.05
     """What a cheaper run may lose in time."""
     prices: Prices = field(default_factory=Prices)
+
+    def has_use_for(self, suggestion: Suggestion) -> bool:
+        return self.objective == "cost" or not suggestion.saves_money
+
+    def measured(self, run: LoggedRun) -> float | None:
+        return self.prices.of_run(run.profile) if self.objective == "cost" else run.seconds
+
+    def predicted(self, prediction: Prediction) -> float | None:
+        return prediction.cost if self.objective == "cost" else prediction.seconds
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,7 @@ def advise(
     if what_if:
         chosen = [Suggestion(what_if, "You asked about it.")]
     elif run.profile.status == "succeeded":
-        among = [each for rule in suggestions(model) for each in rule if not each.needs_a_run]
+        among = [each for each in suggestions(model) if not each.needs_a_run]
         chosen = choose(model, goal, list(filter(allows, among)))
     else:
         chosen = list(rescue(run))
@@ -129,16 +138,13 @@ def advise(
     )
 
 
-def choose(model: StageModel, goal: Goal, among: Sequence[Suggestion] | None = None) -> list[Suggestion]:
+def choose(model: StageModel, goal: Goal, among: Sequence[Suggestion]) -> list[Suggestion]:
     """The suggestion that gains most, and then each that still gains enough on top of those before it."""
-    among = [each for rule in suggestions(model) for each in rule] if among is None else among
-    left = [each for each in among if goal.objective == "cost" or not each.saves_money]
+    left = list(filter(goal.has_use_for, among))
     chosen: list[Suggestion] = []
     changes: dict[str, str] = {}
     # The replay stands for the run as it is, so that its own error is not taken for a gain.
-    start = best = (
-        model.run.seconds if goal.objective == "time" else goal.prices.of_run(model.run.profile) or 0
-    )
+    start = best = goal.measured(model.run) or 0
     while start:
         values = [(_value(model, goal, changes | dict(each.changes)), each) for each in left]
         gains = [((best - value) / start, each) for value, each in values if value is not None]
@@ -158,11 +164,10 @@ def _value(model: StageModel, goal: Goal, changes: Mapping[str, str]) -> float |
     predicted = model.predict(changes)
     if predicted is None or predicted.risks:
         return None
-    if goal.objective == "time":
-        return predicted.seconds
     # Part of the allowance is kept back for what the model may have wrong.
     slowdown = predicted.seconds / model.run.seconds - 1
-    return predicted.cost if slowdown <= SPENT_SLOWDOWN * goal.max_slowdown else None
+    is_too_slow = goal.objective == "cost" and slowdown > SPENT_SLOWDOWN * goal.max_slowdown
+    return None if is_too_slow else goal.predicted(predicted)
 
 
 def _most_telling(profiles: Sequence[Profile]) -> list[Profile]:
@@ -173,9 +178,7 @@ def _most_telling(profiles: Sequence[Profile]) -> list[Profile]:
     if not good or (latest.profile.status == "failed" and any(rescue(latest))):
         return newest_first[:1]
     today = LoggedRun(good[0]).settings
-    tuned = [
-        option for option in options.OPTIONS.values() if option.auto and "JavaOptions" not in option.name
-    ]
+    tuned = [each for each in options.OPTIONS.values() if each.auto and each not in options.JAVA_OPTIONS]
     alike = [
         run for run in good if not any(today.differs(option, LoggedRun(run).settings) for option in tuned)
     ]
@@ -208,7 +211,7 @@ def _about_the_run(run: LoggedRun, settings: Mapping[str, str], objection: str |
         yield f"Cannot say how long it would take. {objection}"
     yield from profile.warnings
     for name, value in profile.ineffective_settings.items():
-        yield f"The job's code asks for {name}={value} after Spark has read it, so that line does nothing."
+        yield set_too_late(name, value)
     for name, what in faults_in_force(run.settings):
         option = options.find(name)
         if option.needs is not None and not option.is_idle(profile) and name not in settings:

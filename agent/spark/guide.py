@@ -57,7 +57,7 @@ class Guide:
         pieces = [advised] if advised else []
         unadvised = [each for each in fresh if self._is_worth_a_run(each) and each not in advised]
         # Those that the model cannot judge go first: of the rest it already expects little.
-        pieces += [[each] for each in sorted(unadvised, key=lambda each: self._is_judged(each))]
+        pieces += [[each] for each in sorted(unadvised, key=self._is_judged)]
         changes = (
             {name: value for each in piece for name, value in each.changes.items()} for piece in pieces
         )
@@ -77,9 +77,7 @@ class Guide:
         """What the logs show that calls for a change of this option in this direction."""
         option = options.find(name)
         for run in (self.baseline, self.best):
-            for suggestion in (
-                each for rule in suggestions(run.model) for each in rule if name in each.changes
-            ):
+            for suggestion in (each for each in suggestions(run.model) if name in each.changes):
                 today = option.amount(run.model.run.settings.text(option))
                 wish, taken = option.amount(suggestion.changes[name]), option.amount(value)
                 if today is not None and wish is not None and taken is not None:
@@ -92,7 +90,7 @@ class Guide:
     def widened_space(self) -> Space:
         """With the options, and the values, that the baseline's advice needs."""
         dimensions = {dimension.name: dimension for dimension in self.space.options}
-        for suggestion in choose(self.baseline.model, self.goal):
+        for suggestion in choose(self.baseline.model, self.goal, suggestions(self.baseline.model)):
             for name, value in suggestion.changes.items():
                 if dimension := _reaching(dimensions.get(name), name, value, self.baseline.model):
                     dimensions[name] = dimension
@@ -101,14 +99,10 @@ class Guide:
     def _suggestions(self, run: ModelledRun) -> list[Suggestion]:
         """With the nearest values in the space. One that needs an option outside it is dropped."""
         found = []
-        for suggestion in (each for rule in suggestions(run.model) for each in rule):
+        for suggestion in filter(self.goal.has_use_for, suggestions(run.model)):
             values = {name: _nearest(self.space, name, value) for name, value in suggestion.changes.items()}
             changes = {n: render(v) for n, v in values.items() if v is not None and v != run.config.get(n)}
-            if (
-                changes
-                and None not in values.values()
-                and (self.goal.objective == "cost" or not suggestion.saves_money)
-            ):
+            if changes and None not in values.values():
                 found.append(replace(suggestion, changes=changes))
         return found
 
@@ -127,16 +121,13 @@ class Guide:
 
     def _is_worth_a_run(self, suggestion: Suggestion) -> bool:
         """Not if the model expects it to do harm, or to change nothing at all."""
-        model, run = self.best.model, self.best.model.run
-        before = self.goal.prices.of_run(run.profile) if self.goal.objective == "cost" else run.seconds
-        after = self._value(model, suggestion.changes)
+        model = self.best.model
+        before, after = self.goal.measured(model.run), self._value(model, suggestion.changes)
         return not (before and after) or (after < LIKELY_HARM * before and not math.isclose(after, before))
 
     def _value(self, model: StageModel, changes: Mapping[str, str]) -> float | None:
         predicted = model.predict(changes)
-        if predicted is None:
-            return None
-        return predicted.cost if self.goal.objective == "cost" else predicted.seconds
+        return self.goal.predicted(predicted) if predicted else None
 
     def _modelled(self, config: Config) -> dict[str, str]:
         settings, changes = self.baseline.model.run.settings, dict[str, str]()

@@ -13,15 +13,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from agent.spark import marks
 from agent.spark.packing import without_secrets
 from perfcollect import Profile
 
 Kind = Literal["batch", "tuning", "notebook", "streaming", "server"]
 
-JOB, TRIAL, RUN = (f"spark.sparktune.{name}" for name in ("job", "trial", "run"))
-"""The user's own name for a job, and the marks of a tuning run and of a production run that we launched."""
 
-MOST_MARKS = 64
+MOST_CHECKSUMS = 64
 NEARLY_ALL = 0.75
 
 _MONTH = (
@@ -96,12 +95,12 @@ class Identity:
         main = (clean.main or "").rpartition("/")[2]
         return cls(
             kind=_kind(profile, is_scheduled=bool(key)),
-            name=clean.properties.get(JOB) or masked(name or clean.name or ""),
+            name=clean.properties.get(marks.JOB) or masked(name or clean.name or ""),
             key=key and hashlib.sha256(ascii(key).encode()).hexdigest()[:16],
             user=clean.user or "",
             main=re.sub(r"\d+", "*", main) if main.endswith(".jar") else masked(main),
-            tables=_marks(_tables(clean)),
-            steps=_marks(_steps(clean)),
+            tables=_checksums(_tables(clean)),
+            steps=_checksums(_steps(clean)),
             is_whole=profile.status == "succeeded",
         )
 
@@ -159,7 +158,7 @@ def _is_generic(name: str) -> bool:
 
 def _scheduled_as(properties: Mapping[str, str]) -> tuple[str, str]:
     """The job's id and name."""
-    if given := properties.get(JOB):
+    if given := properties.get(marks.JOB):
         return given, ""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         listed = json.loads(properties["spark.databricks.clusterUsageTags.clusterAllTags"])
@@ -170,7 +169,7 @@ def _scheduled_as(properties: Mapping[str, str]) -> tuple[str, str]:
 
 def _kind(profile: Profile, is_scheduled: bool) -> Kind:
     name = profile.name or ""
-    if TRIAL in profile.properties:
+    if marks.TRIAL in profile.properties:
         return "tuning"
     if _SERVER.search(f"{name} {profile.main}"):
         return "server"
@@ -205,9 +204,10 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W\d_]+", " ", masked(text)).strip()
 
 
-def _marks(texts: Iterable[str]) -> frozenset[int]:
+def _checksums(texts: Iterable[str]) -> frozenset[int]:
     """The lowest checksums are a fair sample, and the same one in every run."""
-    return frozenset(sorted({zlib.crc32(text.encode(errors="replace")) for text in set(texts)})[:MOST_MARKS])
+    checksums = {zlib.crc32(text.encode(errors="replace")) for text in set(texts)}
+    return frozenset(sorted(checksums)[:MOST_CHECKSUMS])
 
 
 def _shared(ours: frozenset[int], theirs: frozenset[int], *, of_both: bool) -> float:

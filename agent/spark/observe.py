@@ -11,7 +11,7 @@ from agent.spark.observation import Observation, StageTime
 from agent.spark.option import Settings
 from agent.spark.options import find
 from agent.spark.packing import pack
-from agent.spark.run import LoggedRun, input_bytes
+from agent.spark.run import LoggedRun, input_bytes, set_too_late
 from hibench.spark.failures import root_cause
 from perfcollect import Profile
 
@@ -98,14 +98,12 @@ def _failure(profile: Profile, baseline: Observation | None, exited: bool) -> st
 
 
 def _set_in_code(run: LoggedRun, passed: Mapping[str, str]) -> dict[str, str]:
-    found = {}
-    for name, value in passed.items():
-        in_force = run.profile.settings.get(name, value)
-        # Spark puts JVM options of its own in front of the ones it is given.
-        is_kept = name.endswith("JavaOptions") and value in in_force
-        if not is_kept and Settings({name: in_force}).differs(find(name), Settings({name: value})):
-            found[name] = in_force
-    return found
+    logged = {name: run.profile.settings[name] for name in passed if name in run.profile.settings}
+    return {
+        name: value
+        for name, value in logged.items()
+        if not Settings({name: value}).includes(find(name), passed[name])
+    }
 
 
 def _warnings(profile: Profile, passed: Mapping[str, str], in_code: Mapping[str, str]) -> list[str]:
@@ -115,9 +113,7 @@ def _warnings(profile: Profile, passed: Mapping[str, str], in_code: Mapping[str,
         for name, value in in_code.items()
     ]
     warnings += [
-        f"The job's code asks for {name}={value} after Spark has read it, so that line does nothing."
-        for name, value in profile.ineffective_settings.items()
-        if find(name).about
+        set_too_late(name, value) for name, value in profile.ineffective_settings.items() if find(name).about
     ]
     if is_complete(profile) and not profile.signs.uses_sql and any("spark.sql." in name for name in passed):
         warnings.append("The job uses no DataFrames or SQL, so the spark.sql options do nothing for it.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from agent.spark import jvm
 from agent.units import DURATION, FLOAT, SIZE, Unit, Value, render, split
 
 if TYPE_CHECKING:
@@ -162,6 +163,12 @@ class Settings:
         if option.amount(ours) is not None:
             return option.amount(ours) != option.amount(theirs)
         return (ours or "").strip().lower() != (theirs or "").strip().lower()
+
+    def includes(self, option: Option, text: str) -> bool:
+        """Whether a value that was given is in force."""
+        if jvm.holds_flags(option.name):
+            return text in self.given.get(option.name, "")
+        return not self.differs(option, Settings({option.name: text}))
 
     def changed(self, changes: Mapping[str, Value]) -> Settings:
         return Settings(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -22,8 +23,11 @@ def find(name: str) -> Option:
     if name in OPTIONS:
         return OPTIONS[name]
     for option in OPTIONS.values():
-        if any(fnmatchcase(name, pattern) for pattern in (option.name, *option.old_names)):
+        if name in option.old_names:
             return option
+        if fnmatchcase(name, option.name):
+            # One record may stand for a family, such as spark.sql.legacy.*.
+            return replace(option, name=name)
     return Option(name, "")
 
 

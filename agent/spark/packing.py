@@ -13,6 +13,7 @@ from itertools import chain, starmap
 import msgspec
 
 from agent.redact import find_secrets, redact
+from agent.spark import jvm
 from agent.spark.options import find
 from perfcollect import Profile
 
@@ -74,7 +75,7 @@ _redacted = lru_cache(maxsize=4096)(redact)
 
 def _known(settings: Mapping[str, str]) -> dict[str, str]:
     return {
-        name: " ".join(re.findall(r"-XX:\+Use\w+GC", value)) if name.endswith("JavaOptions") else value
+        name: jvm.collectors_in(value) if jvm.holds_flags(name) else value
         for name, value in settings.items()
         if _is_known(name)
     }

@@ -63,8 +63,7 @@ def _more_overhead(run: LoggedRun, _: str) -> dict[Option, Value]:
     if run.manager != "other":
         return {}
     heap, today = run.settings.amount(run.heap), max(overhead(run.settings), 384 * MIB)
-    rss = max((executor.peak_rss_bytes or 0 for executor in run.profile.executor_history), default=0)
-    return {options.EXECUTOR_OVERHEAD: size_text(max(2 * today, 1.2 * (rss - heap), GIB))}
+    return {options.EXECUTOR_OVERHEAD: size_text(max(2 * today, 1.2 * (run.peak_rss_bytes - heap), GIB))}
 
 
 def _more_heap(run: LoggedRun, _: str) -> dict[Option, Value]:

@@ -20,7 +20,7 @@ from agent.spark.run import LoggedRun, label
 from agent.spark.safety import hazard_of
 from agent.spark.site import GIB, MIB, PARALLEL_GC
 from agent.units import SIZE, Value, render
-from agent.wording import count, duration, memory, percent, quantity
+from agent.wording import capitalised, count, duration, memory, percent, quantity
 from perfcollect import Stage
 
 NOTABLE_SHARE = 0.03
@@ -29,7 +29,6 @@ TINY_WAVES = 4
 SHUFFLE_BYTES_PER_TASK = 64 * MIB
 SMALL_FILE_BYTES = 3 * MIB
 LARGEST_BROADCAST = 256 * MIB
-HEAVY_GC_SHARE = 0.1
 FULL_HEAP_SHARE, ROOMY_HEAP_SHARE = 0.8, 0.7
 HEADROOM = 1.3
 IDLE_SHARE = 0.4
@@ -50,8 +49,8 @@ class Suggestion:
 Rule = Callable[[StageModel], Iterator[Suggestion]]
 
 
-def suggestions(model: StageModel) -> list[list[Suggestion]]:
-    """Each rule's alternatives, without any that this Spark lacks, has already or cannot be trusted with."""
+def suggestions(model: StageModel) -> list[Suggestion]:
+    """In the rules' order, without any that this Spark lacks, has already or cannot be trusted with."""
     settings = model.run.settings
 
     def is_usable(suggestion: Suggestion) -> bool:
@@ -60,8 +59,7 @@ def suggestions(model: StageModel) -> list[list[Suggestion]]:
         is_safe = not any(hazard_of(name, value, new) for name, value in suggestion.changes.items())
         return is_safe and all(settings.has(option) and settings.differs(option, new) for option in changed)
 
-    found = ([suggestion for suggestion in rule(model) if is_usable(suggestion)] for rule in RULES)
-    return [alternatives for alternatives in found if alternatives]
+    return [suggestion for rule in RULES for suggestion in rule(model) if is_usable(suggestion)]
 
 
 def suggest(reason: str, changes: Mapping[Option, Value], saves_money: bool = False) -> Suggestion:
@@ -191,9 +189,9 @@ def skewed_join(model: StageModel) -> Iterator[Suggestion]:
 def heavy_collection(model: StageModel) -> Iterator[Suggestion]:
     """Garbage collection that takes a large share of the tasks' time, or a cache that fills the heap."""
     run, size = model.run, Heap.logged(model.run).size
-    share, peak = run.profile.metrics.get("gc_share", 0), run.peak_heap_bytes or 0
-    if share > HEAVY_GC_SHARE:
-        reason = f"Garbage collection took {percent(share)} of the tasks' time, in a heap of {memory(size)}."
+    share, peak = percent(run.gc_share), run.peak_heap_bytes or 0
+    if run.has_heavy_gc:
+        reason = f"Garbage collection took {share} of the tasks' time, in a heap of {memory(size)}."
         yield suggest(reason, {run.heap: size_text(2 * size)})
     elif run.profile.signs.caches and peak > FULL_HEAP_SHARE * size:
         # Blocks that do not fit go to disk or are computed again, and neither counts as spill.
@@ -204,13 +202,8 @@ def heavy_collection(model: StageModel) -> Iterator[Suggestion]:
 def spare_heap(model: StageModel) -> Iterator[Suggestion]:
     """A heap that was never near full. Its peak includes garbage, so that much is surely enough."""
     run, heap, peak = model.run, Heap.logged(model.run), model.run.highest_peak(model.run.heap)
-    is_pressed = (
-        run.profile.sums.disk_spilled_bytes or run.profile.metrics.get("gc_share", 0) > HEAVY_GC_SHARE
-    )
-    if peak and peak < ROOMY_HEAP_SHARE * heap.size and not is_pressed:
-        stored = max(
-            (executor.peak_storage_bytes or 0 for executor in run.profile.executor_history), default=0
-        )
+    if peak and peak < ROOMY_HEAP_SHARE * heap.size and not run.is_short_of_heap:
+        stored = max((each.peak_storage_bytes or 0 for each in run.profile.executor_history), default=0)
         unspilled = heap.size_for(max(map(task_needs, run.stages), default=0) + stored / heap.slots)
         yield from _smaller(run, run.heap, peak, max(HEADROOM * peak, unspilled))
 
@@ -230,7 +223,7 @@ def garbage_filled_heap(model: StageModel) -> Iterator[Suggestion]:
         if smaller := {heap: size_text(max(size / 4, GIB)) for heap, size in heaps.items() if size > GIB}:
             reason = f"Nothing spilled in a heap of {memory(heaps[run.heap])}."
             # Garbage alone fills Spark's default of 1g, so there the peak need only fit.
-            is_tight = run.profile.metrics.get("gc_share", 0) > HEAVY_GC_SHARE or any(
+            is_tight = run.has_heavy_gc or any(
                 HEADROOM * (run.highest_peak(heap) or math.inf) > size / 4 > GIB
                 for heap, size in heaps.items()
             )
@@ -341,7 +334,7 @@ def _is_notable(model: StageModel, stage: Stage) -> bool:
 
 
 def _start(stage: Stage) -> str:
-    return "S" + label(stage)[1:]
+    return capitalised(label(stage))
 
 
 def _ran(model: StageModel, stage: Stage) -> str:

@@ -15,6 +15,7 @@ from perfcollect import Operator, Profile, Stage
 Manager = Literal["local", "standalone", "other"]
 
 OUT_OF_HEAP = r"(?<!Gpu)OutOfMemoryError(?!.*(RMM|GPU|[Dd]irect buffer|native thread))|(code|status):? 52\b"
+HEAVY_GC_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,10 @@ class LoggedRun:
         return held or max((stage.most_at_once for stage in self.stages), default=1) or 1
 
     @property
+    def cores_per_executor(self) -> int:
+        return max(self.profile.cores // (self.profile.executors or 1), 1)
+
+    @property
     def seconds(self) -> float:
         """So far, if it has no end."""
         return self.profile.seconds or max((stage.completed or 0 for stage in self.stages), default=0)
@@ -93,6 +98,23 @@ class LoggedRun:
         peak = max((executor.peak_heap_bytes or 0 for executor in profile.executor_history), default=0)
         is_the_drivers = self.manager != "local" and profile.peak_heap_bytes == profile.driver_peak_heap_bytes
         return peak or (None if is_the_drivers else profile.peak_heap_bytes)
+
+    @property
+    def peak_rss_bytes(self) -> int:
+        """Of any executor's processes. 0 where Spark did not measure it."""
+        return max((executor.peak_rss_bytes or 0 for executor in self.profile.executor_history), default=0)
+
+    @property
+    def gc_share(self) -> float:
+        return self.profile.metrics.get("gc_share", 0)
+
+    @property
+    def has_heavy_gc(self) -> bool:
+        return self.gc_share > HEAVY_GC_SHARE
+
+    @property
+    def is_short_of_heap(self) -> bool:
+        return bool(self.profile.sums.disk_spilled_bytes) or self.has_heavy_gc
 
     def highest_peak(self, heap: Option) -> float | None:
         """Over this run and the others, if this one has a peak. A run that ran out used all of its heap."""
@@ -165,6 +187,10 @@ class LoggedRun:
 
 def label(stage: Stage) -> str:
     return f"stage {stage.id} ({stage.name})"
+
+
+def set_too_late(name: str, value: str) -> str:
+    return f"The job's code asks for {name}={value} after Spark has read it, so that line does nothing."
 
 
 def input_bytes(profile: Profile) -> int | None:

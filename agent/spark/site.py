@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from agent.spark import jvm
 from agent.spark.option import Option, Settings, Spec
 from agent.units import Value
 from hibench.spark.resources import Resources
@@ -120,7 +120,7 @@ def executor_count(site: Site, option: Option) -> Spec | None:
     if is_dynamic and option.name not in site.settings.given:
         return None  # It has no ceiling today, and any that we guessed could be far below what it uses.
     floors = ("dynamicAllocation.minExecutors", "dynamicAllocation.initialExecutors", "executor.instances")
-    least = max(1, *(site.number(f"spark.{floor}", 1) * is_dynamic for floor in floors))
+    least = max(1, *(site.number(f"spark.{floor}", 1) for floor in floors)) if is_dynamic else 1
     most = 4 * site.number(option.name, 2)
     most = min(most, site.cores or most)
     return between(least, most) if most > least else None
@@ -132,7 +132,7 @@ def collector(site: Site, option: Option) -> Spec | None:
     keys = [f"spark.{process}.{key}JavaOptions" for key in ("extra", "default")]
     first_free = next((key for key in keys if key not in given), None)
     in_force = " ".join((site.java_environment, *(given.get(key, "") for key in keys)))
-    if site.kind is None or option.name != first_free or re.search(r"\+Use\w+GC\b", in_force):
+    if site.kind is None or option.name != first_free or jvm.collectors_in(in_force):
         return None
     g1 = "-XX:+UseG1GC"
     # An executor's JVM chooses by the size of its container, so only a local one is known to use G1.

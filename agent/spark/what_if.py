@@ -25,9 +25,8 @@ def objection(run: LoggedRun, changes: Mapping[str, str]) -> str | None:
         return None
     today, new = run.settings, run.settings.changed(changes)
     most = new.amount(options.MOST_EXECUTORS, math.inf)
-    if run.manager == "standalone" and new.amount(options.TOTAL_CORES, math.inf) < new.amount(
-        options.EXECUTOR_CORES
-    ):
+    total_cores = new.amount(options.TOTAL_CORES, math.inf)
+    if run.manager == "standalone" and total_cores < new.amount(options.EXECUTOR_CORES):
         return "No executor starts where spark.cores.max is below spark.executor.cores."
     if not new.is_on(options.DYNAMIC):
         return None
@@ -91,9 +90,8 @@ def _assumed(run: LoggedRun, option: Option, new: Settings) -> str | None:
     name, ceiling = option.name, options.MOST_EXECUTORS
     logged, size = Size.logged(run), Size.under(run, new)
     if new.is_on(options.DYNAMIC):
-        if option in (options.EXECUTORS, options.INITIAL_EXECUTORS) and not run.settings.differs(
-            ceiling, new
-        ):
+        is_start = option in (options.EXECUTORS, options.INITIAL_EXECUTORS)
+        if is_start and not run.settings.differs(ceiling, new):
             return (
                 f"Under dynamic allocation {name} is only the number to start with, "
                 f"which the prediction leaves out. Ask about {ceiling.name}."

@@ -36,13 +36,12 @@ class Runner(ABC):
 
     can_break = False
     """Whether a failing baseline means that the target is broken."""
+    adapts = False
+    """Whether the event logs may widen the space, and end the search early."""
 
     @abstractmethod
     def run(self, launch: Launch, study: Study) -> Observation:
         """Measure one configuration. A failure that is not its fault raises `BrokenTargetError`."""
-
-    adapts = False
-    """Whether the event logs may widen the space, and end the search early."""
 
     def tuner(self, study: Study) -> Tuner:
         """The tuner to go on with."""

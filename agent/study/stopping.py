@@ -11,7 +11,7 @@ PATIENCE = 4
 NOTICEABLE = 0.05
 STOPPED_EARLY = (
     f"The search stopped after run {{runs}}: the last {PATIENCE} runs gained under {NOTICEABLE:.0%}, "
-    "and the event logs suggest nothing more. A larger budget goes on all the same."
+    "and the event logs suggest nothing more. To search further, give a larger budget."
 )
 
 

@@ -58,13 +58,8 @@ def test_an_unknown_placeholder_is_refused_before_any_run(sparktune, tmp_path, c
 
 
 def test_braces_that_the_job_reads_can_be_kept(sparktune, tmp_path):
-    assert (
-        sparktune(
-            "check",
-            write_study(tmp_path, "echo {table} 'Driver={Hive};PWD={Plum7}'", {"keep_braces": "table"}),
-        ).returncode
-        == 0
-    )
+    study = write_study(tmp_path, "echo {table} 'Driver={Hive};PWD={Plum7}'", {"keep_braces": "table"})
+    assert sparktune("check", study).returncode == 0
 
 
 def test_check_says_what_nightly_would_refuse(sparktune, tmp_path):

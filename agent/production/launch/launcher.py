@@ -136,9 +136,9 @@ def _notify(study: Path | None, notices: Sequence[Notice]) -> None:
     if study and notices:
         with _only_warning():
             from agent.live.notification import run_notify
-            from agent.production.terms import read_study
+            from agent.production.terms import read_study_file
 
-            file = read_study(study)
+            file = read_study_file(study)
             for notice in notices if file.production.notify else ():
                 _warn(run_notify("production.notify", file.production.notify or "", file.folder, notice))
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from agent.errors import InputError
 from agent.production.launch.job import JobCommand
+from agent.spark import marks
 from agent.units import Value, render
 
-MARK = "spark.sparktune.run"
 UNTRACKED = "untracked"
 """The id of a run that the state knows nothing of."""
 
@@ -60,7 +60,7 @@ class RunInstructions:
     @property
     def settings(self) -> dict[str, str]:
         """All that is to be laid over the user's own."""
-        mark = {} if self.run == UNTRACKED else {MARK: self.run}
+        mark = {} if self.run == UNTRACKED else {marks.RUN: self.run}
         return {name: render(value) for name, value in self.config.items()} | dict(self.logging) | mark
 
 

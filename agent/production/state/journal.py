@@ -48,7 +48,8 @@ class Journal:
     @property
     def warnings(self) -> list[str]:
         if not (damaged := self.ledger.damaged):
-            return [f"{self.store.location}/{CHECKPOINT} was damaged, and is rebuilt."] * self.was_damaged
+            rebuilt = f"{self.store.location}/{CHECKPOINT} was damaged, and is rebuilt."
+            return [rebuilt] if self.was_damaged else []
         return [
             f"{self.store.location} has {count(len(damaged), 'damaged or missing event')}, such as "
             f"{_name(damaged[-1])}. The rest are used. If you restore any, delete {CHECKPOINT}."

@@ -112,5 +112,6 @@ class Ledger(BaseModel):
         for run in reversed(older):
             seen[kind := (run.role, not run.config, run.worked, run.profile_event is None)] += 1
             is_needed = run.worked and (run.role == "experiment" or not run.config)
-            kept += [run] * (run is largest or (is_needed and seen[kind] <= KEPT_OF_EACH_KIND))
+            if run is largest or (is_needed and seen[kind] <= KEPT_OF_EACH_KIND):
+                kept.append(run)
         self.older, self.recent = kept[::-1], self.recent[len(leaving) :]

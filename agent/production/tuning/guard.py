@@ -37,9 +37,8 @@ class Guard:
             return False
         settings = self.evidence.settings.changed(changes)
         for name, value in changes.items():
-            if hazard_of(name, value, settings) or (options.find(name).amount(value) or 0) > self._ceiling(
-                name
-            ):
+            amount = options.find(name).amount(value) or 0
+            if hazard_of(name, value, settings) or amount > self._ceiling(name):
                 return False
         return self.floors.are_kept_by(changes) and (
             changes in self.evidence.worked or self._has_reason(changes)

@@ -8,7 +8,8 @@ from agent.production.state.events import Run
 from agent.search import Config, Range, Space
 from agent.spark import options
 from agent.spark.model.memory import RESERVED, Heap, task_needs
-from agent.spark.rules import HEADROOM, HEAVY_GC_SHARE
+from agent.spark.option import Option
+from agent.spark.rules import HEADROOM
 from agent.spark.run import LoggedRun
 
 LARGEST_STEP, BLIND_STEP = 1 / 2, 2 / 3
@@ -19,11 +20,10 @@ SAME_INPUT = 1.1
 def heap_needs(run: LoggedRun) -> dict[str, float]:
     """A heap's peak includes garbage, so a high one does not show that less would fail."""
     heap, profile = Heap.logged(run), run.profile
-    is_pressed = profile.sums.disk_spilled_bytes or profile.metrics.get("gc_share", 0) > HEAVY_GC_SHARE
     unspilled = HEADROOM * heap.size_for(max(map(task_needs, run.stages), default=0))
     by_peak = HEADROOM * (run.peak_heap_bytes or heap.size)
-    least = heap.size if is_pressed else min(heap.size, by_peak, max(unspilled, BLIND_STEP * heap.size))
-    needs = {run.heap.name: least}
+    least = min(heap.size, by_peak, max(unspilled, BLIND_STEP * heap.size))
+    needs = {run.heap.name: heap.size if run.is_short_of_heap else least}
     if run.manager != "local" and (peak := profile.driver_peak_heap_bytes):
         size = run.settings.amount(options.DRIVER_HEAP)
         needs[options.DRIVER_HEAP.name] = min(HEADROOM * peak + RESERVED, BLIND_STEP * size)
@@ -36,17 +36,8 @@ class HeapFloors:
         self._floors: dict[str, float] = {}
         for heap in options.HEAPS:
             if heap.name in space and (today := heap.amount(own.get(heap.name))):
-                floors = [today]
-                for run in (run for run in runs if run.worked):
-                    size = heap.amount(run.config.get(heap.name)) or today
-                    growth = (
-                        largest_input / run.input_bytes / SAME_INPUT
-                        if largest_input and run.input_bytes
-                        else 1
-                    )
-                    need = run.heap_needs.get(heap.name, BLIND_STEP * size)
-                    floors.append(max(LARGEST_STEP * size, need * max(growth, 1)))
-                self._floors[heap.name] = min(floors)
+                floors = (_floor_after(run, heap, today, largest_input) for run in runs if run.worked)
+                self._floors[heap.name] = min([today, *floors])
 
     def are_kept_by(self, config: Config) -> bool:
         return self.raised(config) == config
@@ -62,3 +53,11 @@ class HeapFloors:
                 enough = (value for value in values if (amount(value) or 0) >= floor - 1)
                 raised[name] = min(enough, key=lambda value: amount(value) or 0)
         return raised
+
+
+def _floor_after(run: Run, heap: Option, own_size: float, largest_input: int | None) -> float:
+    """The smallest heap that one successful run lets us try."""
+    size = heap.amount(run.config.get(heap.name)) or own_size
+    growth = largest_input / run.input_bytes / SAME_INPUT if largest_input and run.input_bytes else 1
+    need = run.heap_needs.get(heap.name, BLIND_STEP * size)
+    return max(LARGEST_STEP * size, need * max(growth, 1))

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agent.production.launch.messages import MARK, Report
+from agent.production.launch.messages import Report
 from agent.production.own_settings import bearing_on_speed
 from agent.production.state.events import Cause, Ended, Run, Start, Terms, fingerprint
 from agent.production.state.ledger import Ledger
 from agent.production.tuning.memory import heap_needs
 from agent.search import Config, render
+from agent.spark import marks
 from agent.spark.identity import Identity
 from agent.spark.observation import Observation
 from agent.spark.observe import is_complete, observe
-from agent.spark.option import Settings
 from agent.spark.options import find
 from agent.spark.packing import unpack
 from agent.spark.rescue import rescue
@@ -56,7 +56,7 @@ def ended(start: Start, report: Report, profile: Profile | None, ledger: Ledger)
         "totals": {name: seen.totals[name] for name in _COMPARED_TOTALS if name in seen.totals},
         "version": ledger.known[-1].version if ledger.known else 0,
         "ignored": ignored,
-        "is_marked": bool(profile and MARK in profile.properties),
+        "is_marked": bool(profile and marks.RUN in profile.properties),
         "left_no_log": bool(
             report.launched and "spark.eventLog.dir" in report.launched.logging and not profile
         ),
@@ -76,17 +76,15 @@ def _is_in_cluster(report: Report) -> bool:
 
 
 def _in_effect(config: Config, profile: Profile | None) -> Config:
-    """Spark's log shows only its own options, and it joins JVM flags with others."""
+    """Spark's log shows only its own options."""
     if not (profile and profile.properties):
         return config
     in_force = LoggedRun(profile).settings
-
-    def took_effect(name: str, text: str) -> bool:
-        if name.endswith("JavaOptions"):
-            return text in in_force.given.get(name, "")
-        return not name.startswith("spark.") or not in_force.differs(find(name), Settings({name: text}))
-
-    return {name: value for name, value in config.items() if took_effect(name, render(value))}
+    return {
+        name: value
+        for name, value in config.items()
+        if not name.startswith("spark.") or in_force.includes(find(name), render(value))
+    }
 
 
 def _failed(failure: str, report: Report, profile: Profile | None, seen: Observation) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class RelevantRuns:
         """Options that the job's code or its platform overrides. An unmarked run may have had no flags."""
         counts = Counter[str]()
         for run in _of_latest_code(self.timed):
-            counts.update(run.ignored * (1 + run.is_marked))
+            counts.update(dict.fromkeys(run.ignored, 2 if run.is_marked else 1))
         return {name for name, times in counts.items() if times > 1}
 
     @cached_property

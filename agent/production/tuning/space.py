@@ -10,6 +10,7 @@ from agent.production.own_settings import JAVA
 from agent.production.state.events import Terms
 from agent.search import Choice, Config, Range, Space, Value
 from agent.search.options import Option as Dimension
+from agent.search.space import defaults_of
 from agent.spark import options, presets
 from agent.spark.advice import LEAST_FURTHER_GAIN
 from agent.spark.guide import Guide
@@ -31,10 +32,10 @@ PROBED_LEVELS = 4
 
 def own_values(space: Space, settings: Settings, logged: LoggedRun | None) -> Config:
     """Where a log shows an option unset, it has Spark's default or what the cluster gave."""
-    values: Config = {each.name: each.default for each in space.options if each.default is not None}
-    if logged and logged.manager != "local" and (profile := logged.profile).cores:
-        values[options.EXECUTOR_CORES.name] = max(profile.cores // (profile.executors or 1), 1)
-        values[options.TOTAL_CORES.name] = profile.cores
+    values = defaults_of(space)
+    if logged and logged.manager != "local" and logged.profile.cores:
+        values[options.EXECUTOR_CORES.name] = logged.cores_per_executor
+        values[options.TOTAL_CORES.name] = logged.profile.cores
     for name in space:
         option = options.find(name)
         text = settings.text(option) if logged else settings.written(option)
@@ -62,10 +63,9 @@ def preset_for(run: LoggedRun, terms: Terms, own: Mapping[str, str]) -> Space:
     kind: Literal["local", "standalone", "yarn", "kubernetes"] = (
         run.manager if run.manager != "other" else "kubernetes" if master.startswith("k8s") else "yarn"
     )
-    per_executor = max(profile.cores // (profile.executors or 1), 1)
     site = Site(
         run.settings,
-        Resources(kind, profile.cores or None, executor_cores=per_executor),
+        Resources(kind, profile.cores or None, executor_cores=run.cores_per_executor),
         java_environment=own.get(JAVA, ""),
         uses_sql=profile.signs.uses_sql,
         pays_for_memory=terms.objective == "cost",
@@ -111,10 +111,9 @@ def called_for(guide: Guide) -> dict[str, set[str]]:
     """The values that the rules suggest for each option."""
     found: dict[str, set[str]] = {}
     for run in (guide.baseline, guide.best):
-        for suggestion in (each for rule in suggestions(run.model) for each in rule):
-            if guide.goal.objective == "cost" or not suggestion.saves_money:
-                for name, value in suggestion.changes.items():
-                    found.setdefault(name, set()).add(value)
+        for suggestion in filter(guide.goal.has_use_for, suggestions(run.model)):
+            for name, value in suggestion.changes.items():
+                found.setdefault(name, set()).add(value)
     return found
 
 

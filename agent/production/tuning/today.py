@@ -14,45 +14,46 @@ from agent.search import Config
 
 
 @dataclass(frozen=True)
-class Choice:
+class PlannedRun:
     role: Role
     config: Config
     note: str
 
 
-REVERTED = Choice("control", {}, "Your own settings, until `sparktune revert --resume`.")
+ONE_AT_A_TIME = "No experiment while another has not reported."
+REVERTED = PlannedRun("control", {}, "Your own settings, until `sparktune revert --resume`.")
 
 
-def choose(tuning: JobTuning, day: date, *, may_experiment: bool) -> Choice:
+def choose(tuning: JobTuning, day: date, *, may_experiment: bool) -> PlannedRun:
     runs, terms = tuning.timed, tuning.terms
     if tuning.ledger.is_reverted:
         return REVERTED
     if terms.recommend_only:
-        return Choice("control", {}, "Your own settings, since the study only asks for recommendations.")
+        return PlannedRun("control", {}, "Your own settings, since the study only asks for recommendations.")
     if not any(run.worked for run in runs):
         since = (
             "they have changed" if any(run.worked for run in tuning.ledger.recent) else "this is the start"
         )
-        return Choice("control", {}, f"Your own settings, to measure them: {since}.")
+        return PlannedRun("control", {}, f"Your own settings, to measure them: {since}.")
     if failures := [*takewhile(lambda run: not run.worked, reversed(runs))]:
         return _after(failures, tuning)
     if _is_unexplained(runs):
-        return Choice(
+        return PlannedRun(
             "control", {}, "Your own settings, since the last event log shows that they may have changed."
         )
     objection = _objection(tuning, day) if may_experiment else "No experiment, to be safe."
     config, role = tuning.propose(experiment=not objection)
     if role == "search" and config:
         changes = (f"{change}. {change.reason}".strip() for change in tuning.explain(config))
-        return Choice("experiment", config, f"An experiment. {' '.join(changes)}")
+        return PlannedRun("experiment", config, f"An experiment. {' '.join(changes)}")
     if role == "baseline":
-        return Choice("control", {}, "Your own settings, as a control run.")
+        return PlannedRun("control", {}, "Your own settings, as a control run.")
     return standing(config, objection)
 
 
-def standing(config: Config, why: str = "") -> Choice:
+def standing(config: Config, why: str = "") -> PlannedRun:
     what = "The standing configuration." if config else "Your own settings, which stand."
-    return Choice("standing", config, f"{what} {why}".strip())
+    return PlannedRun("standing", config, f"{what} {why}".strip())
 
 
 def last_good(runs: Sequence[Run], wanted: Config) -> Config:
@@ -63,12 +64,12 @@ def last_good(runs: Sequence[Run], wanted: Config) -> Config:
     return next((run.config for run in reversed(worked) if run.role == "standing"), {})
 
 
-def _after(failures: Sequence[Run], tuning: JobTuning) -> Choice:
+def _after(failures: Sequence[Run], tuning: JobTuning) -> PlannedRun:
     """Each attempt has safer settings than the last. Once all have failed, none of them is the cause."""
     failed, safe = [run.config for run in failures], last_good(tuning.timed, tuning.standing)
     if safe and (safe not in failed or {} in failed):
         return standing(tuning.with_room_for_today(safe), "The last run failed.")
-    return Choice("control", {}, "Your own settings, since the last run failed.")
+    return PlannedRun("control", {}, "Your own settings, since the last run failed.")
 
 
 def _is_unexplained(runs: Sequence[Run]) -> bool:
@@ -86,4 +87,4 @@ def _objection(tuning: JobTuning, day: date) -> str:
         return "No experiment on a quiet day."
     if tuning.room < LEAST_ROOM:
         return "No experiment, since your own settings leave no room within the deadline or max_slowdown."
-    return "No experiment while another has not reported." * tuning.ledger.is_experimenting(tuning.now)
+    return ONE_AT_A_TIME if tuning.ledger.is_experimenting(tuning.now) else ""

@@ -94,7 +94,8 @@ def _latest_repeats(runs: Runs) -> Runs:
     kept = []
     for row, key in reversed(list(enumerate(keys(runs.points).tolist()))):
         seen[key] += 1
-        kept += [row] * (seen[key] <= MOST_REPEATS)
+        if seen[key] <= MOST_REPEATS:
+            kept.append(row)
     return runs[np.array(kept[::-1])]
 
 

@@ -40,6 +40,7 @@ def _steps(rows: np.ndarray, values: np.ndarray, least: float) -> list[int]:
         before = values[max(at - 2 * BEFORE, 0) : at]
         gaps, reach = values[at : at + AFTER] - np.median(before), max(least, DEVIATIONS * before.std(ddof=1))
         is_step = (gaps > reach).all() or (gaps < -reach).all()
-        found += [int(rows[at])] * int(is_step)
+        if is_step:
+            found.append(int(rows[at]))
         at += 2 * BEFORE if is_step else 1
     return found

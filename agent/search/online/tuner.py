@@ -20,7 +20,7 @@ from agent.search.online.steps import Steps
 from agent.search.options import Array
 from agent.search.problem import Forecaster, SearchProblem
 from agent.search.runs import Mask, Runs, among
-from agent.search.space import Space
+from agent.search.space import Space, defaults_of
 from agent.search.tuner import Proposal
 from agent.search.verdict import Recommendation
 
@@ -60,8 +60,7 @@ class OnlineTuner:
         check_direction(direction)
         if not 0 < max_slowdown < math.inf:
             raise InputError(f"max_slowdown: {max_slowdown!r} is not a fraction above 0. For 25%, give 0.25.")
-        defaults = {option.name: option.default for option in space.options if option.default is not None}
-        own = space.canonical(defaults if baseline is None else baseline)
+        own = space.canonical(defaults_of(space) if baseline is None else baseline)
         self._encoded = Runs.of(space, (), direction)
         self._problem = SearchProblem(
             space, MEMORY, seed, own, self._encoded, dict(limits or {}), None, forecast
@@ -98,14 +97,7 @@ class OnlineTuner:
     def add(self, measurement: Measurement, role: Role | None = None) -> None:
         """Without a role, a run has the one under which its configuration was asked for."""
         config = self._problem.space.canonical(measurement.config)
-        asked = next((each for each in reversed(self._asked) if each.config == config), None)
-        if config == self._problem.baseline:
-            role = role or (asked.role if asked else "baseline")
-        else:
-            is_repeat = (
-                any(run.config == config for run in self._told[-MEMORY:]) if not (role or asked) else False
-            )
-            role = role or (asked.role if asked else "confirm" if is_repeat else "search")
+        role = role or self._role_of(config)
         self._told.append(replace(measurement, config=config))
         self._roles.append(role)
         self._standing = config if role == "confirm" else self._standing
@@ -120,6 +112,13 @@ class OnlineTuner:
             note = "No experiment has beaten your own settings" + ("." if has_tried else " yet.")
             return Recommendation(standing, "no-gain" if has_tried else "inconclusive", note, 1.0, (1.0, 1.0))
         return sequential.judge(standing, *self._compared())
+
+    def _role_of(self, config: Config) -> Role:
+        if asked := next((each for each in reversed(self._asked) if each.config == config), None):
+            return asked.role
+        if config == self._problem.baseline:
+            return "baseline"
+        return "confirm" if any(run.config == config for run in self._told[-MEMORY:]) else "search"
 
     def _propose(self, context: Mapping[str, float], experiment: bool) -> Proposal:
         runs, own = self._runs, self._problem.config(self._own)

@@ -93,7 +93,8 @@ class Arrivals:
             times.append(time)
             counts.append(counts[-1] + step)
             if step > 0:
-                rises += [[]] * (counts[-1] > len(rises))
+                if counts[-1] > len(rises):
+                    rises.append([])
                 rises[counts[-1] - 1].append(time)
         return times, counts, rises
 

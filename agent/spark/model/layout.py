@@ -163,11 +163,8 @@ def _source(run: LoggedRun, stage: Stage) -> Source:
     if parents and is_sql and stage.tasks == shuffle_partitions(settings):
         return "partitions"
     parallelism = settings.amount(options.PARALLELISM)
-    if (
-        parallelism
-        and not stage.input_bytes * (not parents)
-        and stage.tasks in (parallelism, 2 * parallelism)
-    ):
+    reads_files = stage.input_bytes and not parents
+    if parallelism and not reads_files and stage.tasks in (parallelism, 2 * parallelism):
         return "parallelism"
     inherits = not parallelism and not is_sql and stage.tasks in [parent.tasks for parent in parents]
     return "parallelism" if inherits else "fixed"

@@ -96,7 +96,6 @@ def memory_risks(run: LoggedRun, settings: Settings, old: Heap, new: Heap) -> It
     if driver < today.amount(options.DRIVER_HEAP) and not (driver_peak and driver_peak < driver):
         yield "The log does not show that the driver fits in the smaller heap."
     after = beside_heap(settings)
-    rss = max((executor.peak_rss_bytes or 0 for executor in run.profile.executor_history), default=0)
     is_at_stake = settings.differs(options.EXECUTOR_OVERHEAD, today) or run.has_python_in_containers
-    if is_at_stake and after < beside_heap(today) and not 0 < rss < new.size + after:
+    if is_at_stake and after < beside_heap(today) and not 0 < run.peak_rss_bytes < new.size + after:
         yield "The log does not show that executors fit in the smaller overhead. They may be killed."

@@ -58,13 +58,8 @@ def test_a_study_passes_on_its_crashes_timeouts_and_metrics(tmp_path, part):
 
 @pytest.mark.parametrize("part", ["", "trials.csv"])
 def test_a_study_of_another_objective_gives_the_one_wanted(tmp_path, part):
-    assert values(load_prior(write_study(tmp_path, THROUGHPUT) / part, STUDY_SPACE, TIME)) == [
-        100,
-        None,
-        300,
-        80,
-        50,
-    ]
+    found = load_prior(write_study(tmp_path, THROUGHPUT) / part, STUDY_SPACE, TIME)
+    assert values(found) == [100, None, 300, 80, 50]
 
 
 def test_a_folder_of_nights_that_changed_objective(tmp_path):

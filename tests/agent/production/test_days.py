@@ -81,6 +81,7 @@ def test_with_approval_a_change_stands_only_once_it_is_approved(simple):
     plans = [simple.timed_day(seconds) for _ in range(6)]
     assert not any(plan.config for plan in plans if plan.role != "experiment")
     assert [notice["event"] for notice in simple.notices] == ["awaits-approval"]
+    assert simple.notices[0]["note"].endswith(f"--state {simple.state} {simple.status.pending.change}")
     with pytest.raises(InputError, match="No change 123"):
         by_hand.approve(simple.state, "123")
     by_hand.approve(simple.state, simple.status.pending.change)

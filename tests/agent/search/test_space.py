@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.search import Space, SpaceError, render
@@ -85,7 +85,6 @@ def test_a_space_survives_being_stored():
     assert Space.from_dict(SPARK.to_dict()) == SPARK
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.floats(1e-6, 1e6), st.floats(1e-3, 1e6), st.none() | st.integers(1, 500), st.booleans())
 def test_sampled_values_lie_in_the_range_and_encode_to_their_own_point(low, width, steps, log):
     space = Space.from_dict(

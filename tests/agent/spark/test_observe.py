@@ -108,3 +108,10 @@ def test_the_stored_profile_holds_no_secret(log):
 def test_options_for_what_the_job_lacks_are_idle(log, events, idle):
     profile = log(events)
     assert [o for o in (PARTITIONS, BROADCAST, CACHED_PLAN, SERIALIZER) if o.is_idle(profile)] == idle
+
+
+@pytest.mark.parametrize("name", ["spark.sql.legacy.timeParserPolicy", "spark.sql.files.ignoreCorruptFiles"])
+@pytest.mark.parametrize("in_force", ["passed", "another"])
+def test_an_option_of_a_family_is_compared_under_its_own_name(log, name, in_force):
+    run = live(log(work(), {name: in_force}), passed={name: "passed"})
+    assert run.set_in_code == ({} if in_force == "passed" else {name: "another"})

@@ -12,7 +12,7 @@ from agent.fleet.cache import Cache, key_of
 from agent.fleet.jobs import RecurringJob
 from agent.fleet.proof import submit_arguments
 from agent.fleet.scan import Track
-from agent.fleet.summary import Run, restore
+from agent.fleet.summary import RunSummary, restore
 from agent.fleet.workers import Workers
 from agent.spark import options
 from agent.spark.advice import SAME_INPUT, AdvisedChange, Goal, advise
@@ -90,7 +90,7 @@ def advise_all(
     return [known[key] for key in keys]
 
 
-def _size(run: Run) -> tuple[int, float]:
+def _size(run: RunSummary) -> tuple[int, float]:
     """Where inputs cannot be told, as over JDBC, the run that did most work stands for the largest."""
     return run.input_bytes or 0, run.started if run.input_bytes else run.busy_share * run.core_seconds
 
@@ -110,7 +110,8 @@ def _sized(plain: JobAdvice, profile: Profile, larger: Profile | None, demands: 
     goal, run = demands.goal, LoggedRun(profile)
     suits_larger = larger and _suits(larger, run, goal)
     kept = [heap for heap, peak in _peaks(run, demands).items() if peak >= run.settings.amount(heap)]
-    kept += [run.heap] * demands.was_short_of_memory
+    if demands.was_short_of_memory:
+        kept.append(run.heap)
 
     def allows(suggestion: Suggestion) -> bool:
         new = run.settings.changed(suggestion.changes)
