@@ -51,7 +51,7 @@ class ClusterCollector(Collector):
         super().__init__()
         self._workers = dict(workers)
         self._grace = grace
-        self._findings: dict[str, CounterSupport] = {}
+        self._support: dict[str, CounterSupport] = {}
 
     @contextmanager
     def watch(self, run_id: str, timeout: float) -> Iterator[Watch]:
@@ -75,13 +75,13 @@ class ClusterCollector(Collector):
         return [
             CounterSupport(name, (), f"nothing can be measured: {lost[name]}.", fix)
             if name in lost
-            else self._findings[name]
+            else self._support[name]
             for name in self._workers
         ]
 
     def _probe(self, names: Iterable[str]) -> dict[str, str]:
         outputs, lost = self._on_each(names, probe_script(whole_machine=True))
-        self._findings |= {name: diagnose(name, text, whole_machine=True) for name, text in outputs.items()}
+        self._support |= {name: diagnose(name, text, whole_machine=True) for name, text in outputs.items()}
         return lost
 
     def _on_each(self, names: Iterable[str], script: str) -> tuple[dict[str, str], dict[str, str]]:
@@ -90,7 +90,8 @@ class ClusterCollector(Collector):
             calls = {
                 name: pool.submit(self._workers[name].run, script, SCRIPT_SECONDS) for name in sorted(names)
             }
-        errors = {name: error for name, call in calls.items() if (error := call.exception())}
+            # Waiting here, Ctrl-C lets the scripts finish. Or a stop could overtake the start of a perf.
+            errors = {name: error for name, call in calls.items() if (error := call.exception())}
         outputs = {name: call.result().stdout for name, call in calls.items() if name not in errors}
         return outputs, {name: (str(error) or repr(error)).rstrip(".") for name, error in errors.items()}
 
@@ -101,9 +102,9 @@ class ClusterCollector(Collector):
                 nodes[name] = node
             else:
                 lost[name] = "it has no /proc/stat, or it restarted during the run"
-        self._probe(nodes.keys() - self._findings.keys())
+        self._probe(nodes.keys() - self._support.keys())
         warnings = [f"No counters from {name}: {why}." for name, why in lost.items()]
-        warnings += self._unsaid(shortfalls(self._findings.values()))
+        warnings += self._unsaid(shortfalls(self._support.values()))
 
         # Two names for one machine, or two containers on it, see the same counts.
         by_boot: dict[str, Counts] = {}

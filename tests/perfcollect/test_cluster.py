@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import threading
 import time
@@ -11,24 +12,25 @@ import psutil
 import pytest
 
 from perfcollect import ClusterCollector
+from tests.support.processes import eventually
+from tests.support.workloads import program
 
 # Like perf, it runs its child and then prints. It stands in for hardware counters, which CI lacks.
-PERF_WITH_COUNTERS = """#!/bin/sh
+PERF_WITH_COUNTERS = """
 [ "$1" = stat ] || exit 0
 while [ "$1" != -- ]; do [ "$1" != -o ] || exec 2>"$2"; shift; done
 shift; "$@"
 printf '%s\\n' 1000,,cycles 2000,,instructions 100,,branches 1,,branch-misses 10,,cache-references \\
     5,,cache-misses 3,,context-switches 4,,page-faults >&2
 """
-PERF_FORBIDDEN = '#!/bin/sh\n[ "$1" = version ] || { echo "Access is limited." >&2; exit 255; }\n'
+PERF_FORBIDDEN = '[ "$1" = version ] || { echo "Access is limited." >&2; exit 255; }'
 
 
 class ThisMachine:
     def __init__(self, folder=None, perf=None):
         self.env = dict(os.environ)
         if perf:
-            (folder / "perf").write_text(perf)
-            (folder / "perf").chmod(0o755)
+            program(folder / "perf", perf)
             self.env["PATH"] = f"{folder}:{self.env['PATH']}"
 
     def run(self, script, timeout):
@@ -78,10 +80,7 @@ def leftovers(run_id):
 
 
 def is_soon_clean(run_id):
-    deadline = time.monotonic() + 10
-    while leftovers(run_id) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return not leftovers(run_id)
+    return eventually(lambda: not leftovers(run_id), 10)
 
 
 def test_workers_are_asked_at_once_and_their_counts_summed_before_rates():
@@ -158,6 +157,27 @@ def test_nothing_is_left_counting(tmp_path, run_id, ending):
     assert is_soon_clean(run_id)
 
 
+@pytest.mark.parametrize("slow_script", ["start", "stop"])
+def test_ctrl_c_while_a_worker_is_slow_to_answer_leaves_nothing_counting(tmp_path, run_id, slow_script):
+    scripts, answered = iter(["start", "stop"]), threading.Event()
+
+    class SlowMachine(ThisMachine):
+        def run(self, script, timeout):
+            if next(scripts, "probe") != slow_script:
+                return super().run(script, timeout)
+            time.sleep(0.2)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.5)
+            done = super().run(script, timeout)
+            answered.set()
+            return done
+
+    with pytest.raises(KeyboardInterrupt):
+        watch_nothing(ClusterCollector({"here": SlowMachine(tmp_path, PERF_WITH_COUNTERS)}), run_id)
+    assert answered.is_set(), "The caller would close the connection under the script."
+    assert is_soon_clean(run_id)
+
+
 def test_a_stale_process_id_is_never_signalled(run_id):
     folder = Path(f"/tmp/sparktune-counters-{run_id}")
     folder.mkdir()
@@ -187,6 +207,6 @@ def test_a_run_id_that_is_not_a_plain_name_is_refused():
     ],
 )
 def test_the_probe_says_what_to_ask_for(output, counters, advice):
-    (finding,) = ClusterCollector({"node": Recorded(output)}).probe()
-    assert (finding.machine, len(finding.counters)) == ("node", counters)
-    assert advice in finding.fix
+    (support,) = ClusterCollector({"node": Recorded(output)}).probe()
+    assert (support.machine, len(support.counters)) == ("node", counters)
+    assert advice in support.fix
