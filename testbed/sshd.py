@@ -14,12 +14,13 @@ from hibench.hosts import Address
 from testbed.system import require
 
 NOISE = "Welcome to edge1! Quota: 42 of 100"
+_MARK = "TESTBED_SSHD"
 
 
-def make_key(path, kind="ed25519", passphrase=""):
+def make_key(path, kind="ed25519"):
     keygen = require("ssh-keygen", package="openssh-client")
     size = ["-b", "2048"] if kind == "rsa" else []
-    subprocess.run([keygen, "-q", "-t", kind, *size, "-N", passphrase, "-C", "", "-f", path], check=True)
+    subprocess.run([keygen, "-q", "-t", kind, *size, "-N", "", "-C", "", "-f", path], check=True)
     return path
 
 
@@ -63,7 +64,8 @@ class Sshd:
         self.authorized_keys.write_text(public(self.identity_file) + "\n")
         self.known_hosts = self.folder / "known_hosts"
         self.known_hosts.write_text(self.known_hosts_for(self.host_key))
-        self._configure(banner, {"HOME": self.home, "TMPDIR": self.tmp, **(env or {})}, shell, config)
+        own = {"HOME": self.home, "TMPDIR": self.tmp, _MARK: self.folder}
+        self._configure(banner, own | (env or {}), shell, config)
         self._server = None
 
     @property
@@ -101,7 +103,8 @@ class Sshd:
         found = []
         for child in self._server.children(recursive=True):
             with suppress(psutil.NoSuchProcess):
-                found += [child] if child.name().startswith("sshd") else []
+                if child.name().startswith("sshd"):
+                    found.append(child)
         return found
 
     def kill(self):
@@ -121,6 +124,23 @@ class Sshd:
 
     def __exit__(self, *_):
         self.kill()
+        self._end_detached()
+
+    def _end_detached(self):
+        """Once the server has gone, no client can stop the jobs and the perf that it started here."""
+        left = [
+            process
+            for process in psutil.process_iter(["environ"])
+            if (process.info["environ"] or {}).get(_MARK) == str(self.folder)
+        ]
+        # The innermost first, so that the shells above them remove their files.
+        for process in left:
+            with suppress(psutil.NoSuchProcess):
+                if not process.children():
+                    process.terminate()
+        for process in psutil.wait_procs(left, timeout=1)[1]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def _configure(self, banner, env, shell, more):
         # Noise without a newline, and not UTF-8, on both streams.

@@ -9,6 +9,8 @@ from hypothesis import settings
 from testbed.data import SHARED, VARIABLE
 from testbed.s3 import S3
 
+CLEAN_UP_SECONDS = 60
+
 # On small matrices more threads only get in the way of the other test process.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -57,8 +59,19 @@ def sparktune():
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "agent", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
-        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
-        return done
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # After Ctrl-C, subprocess.run would kill it before it has stopped its job and its perf.
+        with subprocess.Popen(command, text=True, start_new_session=True, **streams, **options) as process:
+            try:
+                stdout, stderr = process.communicate()
+            except BaseException:
+                process.terminate()
+                try:
+                    process.communicate(timeout=CLEAN_UP_SECONDS)
+                finally:
+                    process.kill()
+                raise
+        assert "Traceback (most recent call last)" not in stderr, stderr
+        return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 
     return run

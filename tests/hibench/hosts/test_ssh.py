@@ -16,7 +16,7 @@ from hibench.errors import TargetError, WorkloadError
 from hibench.hosts import Address, DetachedJob, LocalHost, OpenSshHost, ParamikoHost, work_folder
 from testbed.sshd import Sshd, free_port, make_key, public
 from testbed.system import require
-from tests.support.processes import eventually, running
+from tests.support.processes import eventually, long_sleep, running
 
 WHERE = "set -- $SSH_CONNECTION; printf %s $3"
 
@@ -58,6 +58,14 @@ def test_a_job_outlives_sshd_and_runs_once(client, sshd, tmp_path):
             ending, log = waiting.result()
     assert (ending.cause, ending.exit_code, log) == ("exited", 0, "done\n")
     assert (tmp_path / "runs").read_text() == "ran\n"
+
+
+def test_the_test_server_takes_its_detached_jobs_with_it(tmp_path):
+    sleep = long_sleep()
+    with Sshd(tmp_path / "sshd") as sshd, ParamikoHost(sshd.address) as host:
+        DetachedJob(host, str(sshd.tmp), "run").start(f"trap '' TERM; {sleep}", deadline=200)
+        eventually(lambda: running(sleep))
+    eventually(lambda: not running(sleep) and not running(sshd.tmp), 10)
 
 
 def test_patience_ends_and_a_host_that_comes_back_is_used_again(client, sshd):
@@ -142,19 +150,8 @@ def test_other_kinds_of_key_serve_for_host_and_user(client, tmp_path, kind):
 
 def test_a_certificate_authority_needs_the_system_client(sshd, tmp_path):
     authority = make_key(tmp_path / "authority")
-    sign = [
-        "ssh-keygen",
-        "-q",
-        "-s",
-        authority,
-        "-h",
-        "-I",
-        "edge",
-        "-n",
-        "127.0.0.1",
-        f"{sshd.host_key}.pub",
-    ]
-    subprocess.run(sign, check=True)
+    sign = ["ssh-keygen", "-q", "-s", authority, "-h", "-I", "edge", "-n", "127.0.0.1"]
+    subprocess.run([*sign, f"{sshd.host_key}.pub"], check=True)
     with (sshd.folder / "sshd_config").open("a") as config:
         config.write(f"HostCertificate {sshd.host_key}-cert.pub\n")
     sshd.kill()
@@ -288,10 +285,8 @@ def test_a_malformed_address_is_refused(text):
 def test_a_key_serves_whatever_padding_its_length_calls_for(client, tmp_path):
     with Sshd(tmp_path / "sshd") as sshd:
         for length in (30, 31, 32, 33):
-            key, file = (
-                ec.derive_private_key(2 ** (8 * length - 9), ec.SECP256R1()),
-                tmp_path / f"key{length}",
-            )
+            key = ec.derive_private_key(2 ** (8 * length - 9), ec.SECP256R1())
+            file = tmp_path / f"key{length}"
             file.touch(0o600)
             file.write_bytes(key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()))
             # Rewritten by OpenSSH, which pads only where it must.
