@@ -10,7 +10,7 @@ from pathlib import Path
 
 from perfcollect.counts import Counts
 from perfcollect.errors import FormatError, NoCountsError
-from perfcollect.perf_rows import Row, row_for_machines, row_for_people
+from perfcollect.perf_rows import PerfRow, row_for_machines, row_for_people
 from perfcollect.text import decode
 
 MAX_FILE_BYTES = 50_000_000
@@ -79,7 +79,9 @@ def parse_perf(text: str, source: str = "perf's output") -> PerfOutput:
     return PerfOutput(_counts(events, units), events)
 
 
-def _rows(lines: list[str], start: int, parse: Callable[[str], Row | None], source: str) -> Iterator[Row]:
+def _rows(
+    lines: list[str], start: int, parse: Callable[[str], PerfRow | None], source: str
+) -> Iterator[PerfRow]:
     for number, line in enumerate(lines[start:], start=start + 1):
         if len(line) > MAX_ROW_CHARACTERS or line.lstrip().startswith("#"):
             continue
@@ -91,7 +93,7 @@ def _rows(lines: list[str], start: int, parse: Callable[[str], Row | None], sour
                 raise FormatError(f"{source}, line {number}: {error}. Use perf's output unedited.") from None
 
 
-def _sum_rows(rows: Iterable[Row]) -> tuple[dict[str, float | None], dict[str, str]]:
+def _sum_rows(rows: Iterable[PerfRow]) -> tuple[dict[str, float | None], dict[str, str]]:
     intervals: dict[str, float | None] = {}
     wholes: dict[str, float | None] = {}
     units = {}

@@ -25,14 +25,14 @@ _FOR_PEOPLE = re.compile(
 
 
 @dataclass(frozen=True)
-class Row:
+class PerfRow:
     event: str
     value: float | None
     unit: str
     is_interval: bool
 
 
-def row_for_machines(line: str) -> Row | None:
+def row_for_machines(line: str) -> PerfRow | None:
     """A line of -x or -j output. None if it holds no count, and ValueError if the count is garbled."""
     if line.lstrip().startswith("{"):
         return _from_json(_UNCOUNTED.sub("<>", line))
@@ -44,23 +44,25 @@ def row_for_machines(line: str) -> Row | None:
             # With -x, a decimal comma splits a number in two. Only values with a unit have decimals.
             if unit and place and place[-1].isdigit() and not _is_place(place):
                 value = f"{place.pop()}.{value}"
-            return Row(event, _number(value), unit, is_interval) if _is_place(place) else None
+            return PerfRow(event, _number(value), unit, is_interval) if _is_place(place) else None
     return None
 
 
-def row_for_people(line: str) -> Row | None:
+def row_for_people(line: str) -> PerfRow | None:
     """A line of perf's default output. None if it holds no count."""
     line, is_interval = _without_timestamp(line)
     match = _FOR_PEOPLE.match(line)
-    return Row(match["event"], _number(match["value"]), match["unit"] or "", is_interval) if match else None
+    return (
+        PerfRow(match["event"], _number(match["value"]), match["unit"] or "", is_interval) if match else None
+    )
 
 
-def _from_json(line: str) -> Row | None:
+def _from_json(line: str) -> PerfRow | None:
     # Under a locale with a decimal comma, what perf prints is not valid JSON.
     fields = {key: text or number for key, text, number in _JSON_FIELD.findall(line)}
     if "event" not in fields or "counter-value" not in fields:
         return None
-    return Row(
+    return PerfRow(
         fields["event"], _number(fields["counter-value"]), fields.get("unit", ""), "interval" in fields
     )
 

@@ -40,41 +40,42 @@ def diagnose(machine: str, output: str, *, whole_machine: bool) -> CounterSuppor
     missing = [rate for rate in RATES if rate not in counters]
     if not missing:
         return CounterSupport(machine, counters)
-    cause, fix = _cause(facts, perf_ran=bool(perf.events), allowed_level=0 if whole_machine else 2)
+    cause, wish = _cause(facts, perf_ran=bool(perf.events), allowed_level=0 if whole_machine else 2)
+    fix = "Tuning works without them." + (f" To get them, ask {wish}." if wish else "")
     return CounterSupport(machine, counters, f"{', '.join(missing)} cannot be measured: {cause}.", fix)
 
 
-def shortfalls(findings: Iterable[CounterSupport]) -> list[str]:
+def shortfalls(supports: Iterable[CounterSupport]) -> list[str]:
     """One warning for each cause, however many machines share it."""
     machines = defaultdict(list)
-    for finding in findings:
-        if finding.what:
-            machines[finding.what, finding.fix].append(finding.machine)
+    for support in supports:
+        if support.what:
+            machines[support.what, support.fix].append(support.machine)
     return [f"On {', '.join(names)}, {what} {fix}" for (what, fix), names in machines.items()]
 
 
 def _cause(facts: dict[str, str], *, perf_ran: bool, allowed_level: int) -> tuple[str, str]:
+    """Why counters are missing, and what to ask."""
     if facts.get("system") != "Linux":
-        return "perf runs only on Linux", "Tuning works without them."
+        return "perf runs only on Linux", ""
     if "perf" not in facts:
         return (
             "perf is not installed, or not for this kernel",
-            "Tuning works without them. To get them, ask for the package linux-perf (Debian), "
-            "linux-tools-$(uname -r) (Ubuntu) or perf (Red Hat).",
+            "for the package linux-perf (Debian), linux-tools-$(uname -r) (Ubuntu) or perf (Red Hat)",
         )
     if perf_ran:
         return (
             "the processor's counters are not exposed, as in most virtual machines",
-            "Tuning works without them. To get them, ask for a virtual PMU or a bare-metal machine.",
+            "for a virtual PMU or a bare-metal machine",
         )
     level = facts.get("paranoid", "")
     if level.isdigit() and int(level) > allowed_level:
         return (
             f"perf is not allowed to count (kernel.perf_event_paranoid is {level})",
-            "Tuning works without them. To get them, ask an administrator for "
-            f"`sysctl kernel.perf_event_paranoid={allowed_level}`, or for CAP_PERFMON on perf.",
+            f"an administrator for `sysctl kernel.perf_event_paranoid={allowed_level}`, "
+            "or for CAP_PERFMON on perf",
         )
     return (
         "the kernel refuses perf, as it does in most containers",
-        "Tuning works without them. To get them, ask for CAP_PERFMON and the perf_event_open system call.",
+        "for CAP_PERFMON and the perf_event_open system call",
     )

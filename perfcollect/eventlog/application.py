@@ -15,24 +15,24 @@ from perfcollect.eventlog.profile import Held, Profile, Signs, SlowStage, Sums
 from perfcollect.eventlog.records import Job, Query, Stage
 from perfcollect.eventlog.stages import Clock, Stages, StageTally
 from perfcollect.eventlog.tasks import total
-from perfcollect.eventlog.work import Workload
+from perfcollect.eventlog.work import Activity
 from perfcollect.unknowns import ratio
 
 SLOWEST_STAGES = 5
 GIB = 1 << 30
 
 
-class Application:
+class ApplicationTally:
     def __init__(self) -> None:
-        self.workload = Workload()
+        self.activity = Activity()
         self.executors = Executors()
-        self.stages = Stages(self.workload, self.executors)
+        self.stages = Stages(self.activity, self.executors)
         self.start: events.ApplicationStart | None = None
         self._end: events.ApplicationEnd | None = None
         self._version: str | None = None
         self._rollovers: list[int] = []
         self._properties: dict[str, str] = {}
-        self._launch = launch.Launch()
+        self._launch = launch.DriverCommand()
         self._allocation: containers.Allocation | None = None
 
     def log_started(self, event: events.LogStart) -> None:
@@ -53,7 +53,7 @@ class Application:
 
     def ended(self, event: events.ApplicationEnd) -> None:
         self._end = event
-        self.workload.application_ended()
+        self.activity.application_ended()
 
     def environment_updated(self, event: events.EnvironmentUpdate) -> None:
         self._properties |= {key: str(value) for key, value in event.spark_properties.items()}
@@ -63,8 +63,8 @@ class Application:
             self._launch = launch.read_command(str(command))
 
     def profile(self, start: events.ApplicationStart, source: str, missing_parts: Sequence[str]) -> Profile:
-        workload, executors, properties = self.workload, self.executors, self._properties
-        workload.read_open_plans()
+        activity, executors, properties = self.activity, self.executors, self._properties
+        activity.read_open_plans()
 
         def clock(milliseconds: int | None) -> float:
             return 0.0 if milliseconds is None else (milliseconds - start.timestamp) / 1000
@@ -78,10 +78,10 @@ class Application:
         is_estimated = self._end is None and self._has_ended_on_databricks()
         end = self._end.timestamp if self._end else last_event if is_estimated else None
         exit_code = self._end.exit_code if self._end else None
-        verdict = outcome.judge(workload, ended=end is not None, exit_code=exit_code)
+        verdict = outcome.judge(activity, ended=end is not None, exit_code=exit_code)
 
         heap = launch.driver_heap_bytes(properties, self._launch, executors.driver_unified_bytes)
-        late = launch.late_settings(properties, workload.modified_configs, self._launch, heap)
+        late = launch.late_settings(properties, activity.modified_configs, self._launch, heap)
         settings = launch.settings_in_force(properties, {}, self._launch.settings or {}, late, heap)
         # What an unfinished application will have held is not known yet.
         held = self._held(start.timestamp, end, settings) if end and executors.leases else (None, None)
@@ -110,7 +110,7 @@ class Application:
             exit_code=exit_code,
             failure=verdict.failure,
             properties=properties,
-            modified_configs=workload.modified_configs,
+            modified_configs=activity.modified_configs,
             sums=sums,
             signs=self._signs(ran),
             slowest_stages=tuple(heapq.nlargest(SLOWEST_STAGES, timed, key=lambda stage: stage.seconds)),
@@ -135,14 +135,14 @@ class Application:
             attempt_id=start.app_attempt_id,
             user=start.user,
             main=self._launch.main,
-            is_streaming=workload.is_streaming,
+            is_streaming=activity.is_streaming,
             launch_settings=self._launch.settings,
             ineffective_settings=late,
             driver_heap_bytes=heap,
             driver_peak_heap_bytes=executors.peaks[DRIVER].heap or None,
             cached_bytes=executors.most_cached_bytes or None,
-            scanned_bytes=workload.accumulators.total(plans.SCANNED_BYTES),
-            output_files=workload.accumulators.total(plans.WRITTEN_FILES),
+            scanned_bytes=activity.accumulators.total(plans.SCANNED_BYTES),
+            output_files=activity.accumulators.total(plans.WRITTEN_FILES),
             driver_gaps=tuple(_gaps(busy_spans, clock(end or last_event))),
             executor_history=tuple(executors.records(clock)),
             jobs=tuple(self._jobs(stages, clock)),
@@ -152,7 +152,7 @@ class Application:
         )
 
     def _moments(self, ran: Iterable[StageTally]) -> Iterator[int]:
-        for work in chain(self.workload.jobs, self.workload.queries.values()):
+        for work in chain(self.activity.jobs, self.activity.queries.values()):
             yield work.end or work.start or 0
         for lease in self.executors.leases:
             yield lease.end or lease.start
@@ -164,7 +164,7 @@ class Application:
         is_databricks = self._rollovers or any(
             key.startswith("spark.databricks.clusterUsageTags.") for key in self._properties
         )
-        return bool(is_databricks and self.workload.jobs) and not outcome.never_ended(self.workload)
+        return bool(is_databricks and self.activity.jobs) and not outcome.never_ended(self.activity)
 
     def _held(self, start: int, end: int, settings: Mapping[str, str]) -> tuple[float, float]:
         """Core seconds and GiB seconds."""
@@ -174,8 +174,9 @@ class Application:
             size = driver_bytes + containers.off_heap_bytes(settings)
             return self.executors.most_cores * seconds, size / GIB * seconds
         # A pod holds what it requests while its JVM starts, before Spark knows of it.
-        seconds += self.executors.start_seconds * containers.is_in_pod(settings, "driver")
-        starting = self.executors.start_seconds * containers.is_in_pod(settings, "executor")
+        if containers.is_in_pod(settings, "driver"):
+            seconds += self.executors.start_seconds
+        starting = self.executors.start_seconds if containers.is_in_pod(settings, "executor") else 0
         driver_cores = containers.number(settings, "spark.driver.cores", 1)
         core_seconds = containers.container_cores(settings, "driver", driver_cores) * seconds + sum(
             containers.container_cores(settings, "executor", lease.cores) * (starting + lease.seconds(end))
@@ -191,8 +192,8 @@ class Application:
             tasks=sum(tally.tasks.count for tally in ran),
             failed_tasks=sum(sum(tally.tasks.failures.values()) for tally in ran),
             killed_tasks=sum(tally.tasks.killed for tally in ran),
-            jobs=self.workload.jobs_started,
-            failed_jobs=sum(job.error is not None for job in self.workload.jobs),
+            jobs=self.activity.jobs_started,
+            failed_jobs=sum(job.error is not None for job in self.activity.jobs),
             executor_run_time_ms=sums.run_ms,
             executor_cpu_time_ns=sums.cpu_ns,
             gc_time_ms=sums.gc_ms,
@@ -207,7 +208,7 @@ class Application:
         )
 
     def _signs(self, ran: Sequence[StageTally]) -> Signs:
-        queries = self.workload.queries.values()
+        queries = self.activity.queries.values()
         joins = [operator.kind for query in queries for operator in query.operators if operator.is_join]
         failures: Counter[str] = Counter()
         for tally in ran:
@@ -225,12 +226,12 @@ class Application:
         by_job: defaultdict[int | None, dict[int, None]] = defaultdict(dict)
         for stage in stages:
             by_job[stage.job][stage.id] = None
-        for job in self.workload.jobs:
+        for job in self.activity.jobs:
             end = None if job.closed is None else clock(job.end)
             yield Job(job.id, clock(job.start), end, tuple(by_job[job.id]), job.query, job.error)
 
     def _queries(self, clock: Clock) -> Iterator[Query]:
-        for query in self.workload.queries.values():
+        for query in self.activity.queries.values():
             yield Query(
                 id=query.id,
                 description=query.description.strip(),

@@ -78,10 +78,8 @@ class Executors:
     def block_updated(self, event: events.BlockUpdated) -> None:
         block = event.block_updated_info
         if block.block_id.startswith("rdd_"):
-            key, size = (
-                (block.block_manager_id.executor_id, block.block_id),
-                block.memory_size + block.disk_size,
-            )
+            key = block.block_manager_id.executor_id, block.block_id
+            size = block.memory_size + block.disk_size
             self._cached_bytes += size - self._blocks.get(key, 0)
             self._blocks[key] = size
             self.most_cached_bytes = max(self.most_cached_bytes, self._cached_bytes)

@@ -38,13 +38,13 @@ class Attempt(msgspec.Struct, rename="camel", frozen=True):
     completed: bool = False
 
 
-class Application(msgspec.Struct, frozen=True):
+class ListedApplication(msgspec.Struct, frozen=True):
     id: str
     attempts: tuple[Attempt, ...] = ()
 
 
 @dataclass(frozen=True)
-class Address:
+class ServerAddress:
     """A History Server, or one application on it."""
 
     root: str
@@ -53,7 +53,7 @@ class Address:
     attempt: str | None = None
 
     @classmethod
-    def of(cls, url: str, *, is_server: bool = False) -> Address | None:
+    def of(cls, url: str, *, is_server: bool = False) -> ServerAddress | None:
         """None for a plain file. Behind a proxy's prefix, only `is_server` tells a server from one."""
         parts = urlsplit(shown(url))
         if _FILE.search(parts.path):
@@ -81,29 +81,29 @@ class Address:
         if into.read(4) != b"PK\3\4":
             raise FormatError(f"{self.page} came without its log. If a sign-in page came instead: {_SIGN_IN}")
 
-    def attempts(self, since: float | None) -> Iterator[tuple[Address, Attempt]]:
+    def attempts(self, since: float | None) -> Iterator[tuple[ServerAddress, Attempt]]:
         """Those of the applications that ended since then, or have no end."""
         if self.application is None:
-            found = [*self._ask("?status=running", list[Application]), *self._completed(since)]
+            found = [*self._ask("?status=running", list[ListedApplication]), *self._completed(since)]
         else:
-            found = [self._ask(f"/{quote(self.application, safe='')}", Application)]
+            found = [self._ask(f"/{quote(self.application, safe='')}", ListedApplication)]
         # One that ends between the two calls is in both.
         for application in {each.id: each for each in found}.values():
             for attempt in application.attempts:
                 if self.attempt in (None, attempt.attempt_id):
-                    yield Address(self.root, self.client, application.id, attempt.attempt_id), attempt
+                    yield ServerAddress(self.root, self.client, application.id, attempt.attempt_id), attempt
 
     @property
     def _path(self) -> str:
         return "/".join(quote(part, safe="") for part in (self.application, self.attempt) if part)
 
-    def _completed(self, since: float | None) -> list[Application]:
+    def _completed(self, since: float | None) -> list[ListedApplication]:
         """The API has no offset. It lists the latest end first, so each page ends where the next begins."""
-        query, limit, found = {"status": "completed"}, PAGE, dict[str, Application]()
+        query, limit, found = {"status": "completed"}, PAGE, dict[str, ListedApplication]()
         if since is not None:
             query["minEndDate"] = f"{datetime.fromtimestamp(since, UTC):%Y-%m-%dT%H:%M:%S}.000GMT"
         while True:
-            page = self._ask(f"?{urlencode({**query, 'limit': limit})}", list[Application])
+            page = self._ask(f"?{urlencode({**query, 'limit': limit})}", list[ListedApplication])
             if new := [each for each in page if each.id not in found and each.attempts]:
                 found |= {each.id: each for each in new}
                 query["maxEndDate"] = min(max(a.end_time for a in each.attempts) for each in new)

@@ -45,17 +45,17 @@ _RESERVED_HEAP = 300 * MIB
 
 
 @dataclass(frozen=True)
-class Launch:
+class DriverCommand:
     settings: Mapping[str, str] | None = None
     main: str | None = None
 
 
-def read_command(command: str) -> Launch:
+def read_command(command: str) -> DriverCommand:
     """`sun.java.command` has the arguments joined by spaces and unquoted, so we split at known options."""
     program, *pieces = _OPTION.split(command)
     is_submit = program.split(" ")[0].endswith(".SparkSubmit")
     if not is_submit and not program.endswith(".ApplicationMaster"):
-        return Launch()
+        return DriverCommand()
     options: dict[str, str] = {}
     settings: dict[str, str] = {}
     resource = _RESOURCE.search(program)
@@ -73,10 +73,10 @@ def read_command(command: str) -> Launch:
     main = options.get("--primary-py-file") or options.get("--primary-r-file") or (resource and resource[1])
     if main_class and not main_class.startswith("org.apache.spark.deploy."):
         main = main_class
-    return Launch(settings if is_submit else None, main)
+    return DriverCommand(settings if is_submit else None, main)
 
 
-def driver_heap_bytes(properties: Mapping[str, str], launch: Launch, unified_bytes: int | None) -> int:
+def driver_heap_bytes(properties: Mapping[str, str], launch: DriverCommand, unified_bytes: int | None) -> int:
     """The real -Xmx. The job's code can set spark.driver.memory, but by then its JVM is running."""
     claimed = size(properties, DRIVER_MEMORY, DEFAULT_HEAP)
     if launched := size(launch.settings or {}, DRIVER_MEMORY, 0):
@@ -95,7 +95,7 @@ def driver_heap_bytes(properties: Mapping[str, str], launch: Launch, unified_byt
 
 
 def late_settings(
-    properties: Mapping[str, str], modified: Mapping[str, str], launch: Launch, heap: int
+    properties: Mapping[str, str], modified: Mapping[str, str], launch: DriverCommand, heap: int
 ) -> dict[str, str]:
     """What the job's code set after Spark had read it."""
     launched = launch.settings or {}

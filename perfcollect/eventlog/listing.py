@@ -11,7 +11,7 @@ from pathlib import Path
 
 from perfcollect.errors import FormatError
 from perfcollect.eventlog.files import by_name, logs_in, with_other_parts
-from perfcollect.eventlog.history_server import Address
+from perfcollect.eventlog.history_server import ServerAddress
 from perfcollect.eventlog.profile import Profile
 from perfcollect.eventlog.reader import UnreadableLog, read_each
 from perfcollect.eventlog.sources import (
@@ -61,7 +61,7 @@ def list_event_logs(source: Path | str, *, since: float | None = None) -> list[S
 
 
 def _on_the_web(url: str, since: float | None) -> Iterator[StoredLog]:
-    server = Address.of(url, is_server=True)
+    server = ServerAddress.of(url, is_server=True)
     if server is None:
         yield StoredLog(shown(url), None, None, partial(list_files, url))
         return

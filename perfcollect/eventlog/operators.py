@@ -29,7 +29,7 @@ _PATH = re.compile(r"\b[a-z][a-z0-9]*:/[^,\]\s]+")
 _ORDER = re.compile(r" (ASC|DESC)( NULLS \w+)?$")
 
 
-class Description(NamedTuple):
+class NodeFacts(NamedTuple):
     kind: str
     detail: str = ""
     keys: tuple[str, ...] = ()
@@ -39,16 +39,16 @@ class Description(NamedTuple):
     table: str = ""
 
 
-def describe(name: str, line: str, location: str | None) -> Description:
+def describe(name: str, line: str, location: str | None) -> NodeFacts:
     # A line can list thousands of columns. What we read is at its ends.
     return _described(name[:300], _IDS.sub("", _ends(line, 4000)), location and location[:1000])
 
 
 @lru_cache(maxsize=1024)
-def _described(name: str, line: str, location: str | None) -> Description:
+def _described(name: str, line: str, location: str | None) -> NodeFacts:
     kind = _kind(name)
     text = line.removeprefix(name).strip()
-    plain = Description(kind, sys.intern(_ends(text, MAX_DETAIL_CHARACTERS)))
+    plain = NodeFacts(kind, sys.intern(_ends(text, MAX_DETAIL_CHARACTERS)))
     if kind == "Exchange":
         return _exchange(plain, text)
     if kind == "Scan":
@@ -76,7 +76,7 @@ def _kind(name: str) -> str:
     return next((kind for kind, names in _KINDS.items() if re.fullmatch(names, word)), word)
 
 
-def _exchange(plain: Description, text: str) -> Description:
+def _exchange(plain: NodeFacts, text: str) -> NodeFacts:
     origin, found = _ORIGIN.search(text), _PARTITIONING.search(text)
     plain = plain._replace(origin=origin[0] if origin else "")
     if found is None:
@@ -87,7 +87,7 @@ def _exchange(plain: Description, text: str) -> Description:
     return plain._replace(mode=mode, keys=keys, partitions=1 if mode == "single" else count and int(count[1]))
 
 
-def _scan(plain: Description, name: str, location: str) -> Description:
+def _scan(plain: NodeFacts, name: str, location: str) -> NodeFacts:
     """Its name is like `Scan parquet sales.orders`, or `BatchScan orders`."""
     words = name.split()[1:]
     form = "" if not words or "BatchScan" in name else re.split(r"\W", words.pop(0))[0].lower()

@@ -10,14 +10,13 @@ from typing import Any, Literal
 import msgspec
 
 from perfcollect.errors import FormatError
-from perfcollect.eventlog.containers import Allocation
+from perfcollect.eventlog.containers import MIB, Allocation
 from perfcollect.eventlog.launch import settings_in_force
 from perfcollect.eventlog.records import Executor, Job, Operator, Query, Stage
 from perfcollect.unknowns import known, ratio
 
 Status = Literal["succeeded", "failed", "unfinished"]
 
-MIB = 1 << 20
 LOG_METRICS = (
     "gc_share",
     "cpu_share",

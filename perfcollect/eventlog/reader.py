@@ -14,7 +14,7 @@ import msgspec
 
 from perfcollect.errors import FormatError
 from perfcollect.eventlog import events
-from perfcollect.eventlog.application import Application
+from perfcollect.eventlog.application import ApplicationTally
 from perfcollect.eventlog.deep_plans import flattened
 from perfcollect.eventlog.files import Log, logs_under
 from perfcollect.eventlog.lines import lines
@@ -114,7 +114,7 @@ def _without_garbage_collection() -> Iterator[None]:
 def _read(log: Log) -> Profile:
     if log.problem:
         raise FormatError(log.problem)
-    application = Application()
+    application = ApplicationTally()
     routes = _routes(application)
     for part in log.parts:
         for number, line in lines(part):
@@ -124,7 +124,8 @@ def _read(log: Log) -> Profile:
                 # Spark writes the kind first; a log that went through another tool may not.
                 is_usual = line.startswith(_OPENING)
                 if route := routes.get(line[10 : line.find(b'"', 10)] if is_usual else _kind(line)):
-                    route[1](_decoded(route[0], line))
+                    decode, handle = route
+                    handle(_decoded(decode, line))
             except _DAMAGE as error:
                 raise FormatError(f"{part.path}, line {number}: {_explain(error)}.") from error
     if application.start is None:
@@ -139,8 +140,8 @@ def _read(log: Log) -> Profile:
         raise FormatError(f"{log.path}: {_explain(error)}.") from error
 
 
-def _routes(application: Application) -> dict[bytes, _Route]:
-    work, stages, executors = application.workload, application.stages, application.executors
+def _routes(application: ApplicationTally) -> dict[bytes, _Route]:
+    work, stages, executors = application.activity, application.stages, application.executors
     routes: dict[str, tuple[type, Callable[[Any], None]]] = {
         "SparkListenerLogStart": (events.LogStart, application.log_started),
         "DBCEventLoggingListenerMetadata": (events.LogStart, application.log_started),

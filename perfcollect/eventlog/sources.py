@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from perfcollect.errors import FormatError
-from perfcollect.eventlog.history_server import Address
+from perfcollect.eventlog.history_server import ServerAddress
 from perfcollect.eventlog.web import Client, is_http, shown
 
 MAX_ZIP_MEMBERS = 100_000
@@ -30,8 +30,6 @@ _EXTRAS = {
     "hdfs": "hdfs",
     **dict.fromkeys(("abfs", "abfss", "az"), "azure"),
 }
-# Each store's library has its own word for it.
-_MODIFIED = ("mtime", "LastModified", "last_modified")
 _BLOCK_BYTES = 1 << 23
 """S3's own 50 MiB would be fetched for a look at a file's first line."""
 
@@ -93,16 +91,21 @@ def is_url(source: Path | str) -> bool:
     return isinstance(source, str) and bool(_URL.match(source))
 
 
+def local_path(source: Path | str) -> Path:
+    """Of a source that is no URL. Hadoop writes a path as `file:/path`."""
+    return Path(re.sub(r"^file:(?=/)", "", str(source)))
+
+
 def list_files(source: Path | str, stack: ExitStack, *, deep: bool = True) -> list[File]:
     """The file at `source`, or those in and below that folder. They can be opened until `stack` closes."""
     with readable(shown(source)):
         if is_http(source):
-            address = Address.of(str(source))
+            address = ServerAddress.of(str(source))
             fetch = address.download if address else partial(Client().download, str(source))
             return downloaded(fetch, shown(source), stack)
         if is_url(source):
             return _remote_files(str(source), deep)
-        return list(_local_files(Path(re.sub(r"^file:(?=/)", "", str(source))), deep))
+        return list(_local_files(local_path(source), deep))
 
 
 def downloaded(fetch: Callable[[IO[bytes]], None], path: str, stack: ExitStack) -> list[File]:
@@ -149,11 +152,10 @@ def readable(path: str) -> Iterator[None]:
         raise
     except zipfile.BadZipFile as error:
         raise FormatError(f"{path} is damaged ({error}). Copy it again.") from error
+    except FileNotFoundError as error:
+        raise FormatError(f"{path} cannot be read: No such file or directory.") from error
     except Exception as error:
-        cause = "No such file or directory" if isinstance(error, FileNotFoundError) else None
-        cause = (
-            cause or getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
-        )
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0] or type(error).__name__
         raise FormatError(f"{path} cannot be read: {cause.rstrip('.')}.") from error
 
 
@@ -197,17 +199,23 @@ def _remote_files(url: str, deep: bool) -> list[File]:
         below = name.lstrip("/").removeprefix(path.strip("/")).lstrip("/")
         # Some stores mark a folder with an empty object.
         if entry["type"] == "file" and not name.endswith("/") and _is_visible(below):
-            size, modified = entry["size"] or 0, next(filter(None, map(entry.get, _MODIFIED)), None)
+            size = entry["size"] or 0
             file = File(
                 f"{url.removesuffix('/')}/{below}" if below else url,
                 partial(store.open, name, "rb", block_size=_BLOCK_BYTES),
                 Allowance.of(size),
                 size=size,
-                modified=modified.timestamp() if isinstance(modified, datetime) else modified,
+                modified=modified_at(entry),
                 version=entry.get("ETag") or entry.get("etag") or "",
             )
             files.append(file)
     return files
+
+
+def modified_at(entry: Mapping[str, Any]) -> float | None:
+    """The Unix time in an entry of fsspec's. Each store's library has its own word for it."""
+    time = entry.get("mtime") or entry.get("LastModified") or entry.get("last_modified")
+    return time.timestamp() if isinstance(time, datetime) else time
 
 
 def file_system(url: str, **options: object) -> tuple[Any, str]:

@@ -17,7 +17,7 @@ from perfcollect.eventlog.lineage import Caches, Lineage
 from perfcollect.eventlog.records import Operator, Stage, Wave
 from perfcollect.eventlog.stage_names import authors_frame, rdd_stage_name, sql_stage_name
 from perfcollect.eventlog.tasks import Success, Tasks, wave
-from perfcollect.eventlog.work import JobTally, Workload
+from perfcollect.eventlog.work import Activity, JobTally
 from perfcollect.unknowns import ratio
 
 Clock = Callable[[int | None], float]
@@ -49,8 +49,8 @@ class StageTally:
 
 
 class Stages:
-    def __init__(self, workload: Workload, executors: Executors) -> None:
-        self._workload = workload
+    def __init__(self, activity: Activity, executors: Executors) -> None:
+        self._activity = activity
         self._executors = executors
         self._caches = Caches()
         self._tallies: dict[tuple[int, int], StageTally] = {}
@@ -78,11 +78,11 @@ class Stages:
             self._caches.filled(tally.lineage, tally.id, tally.planned_tasks)
         else:
             tally.failure = events.bounded(info.failure_reason)
-        self._workload.accumulators.stage_ended(tally.id, info.accumulables)
+        self._activity.accumulators.stage_ended(tally.id, info.accumulables)
 
     def _tally(self, stage: int, attempt: int) -> StageTally:
         if (stage, attempt) not in self._tallies:
-            self._tallies[stage, attempt] = StageTally(stage, attempt, self._workload.job_of(stage))
+            self._tallies[stage, attempt] = StageTally(stage, attempt, self._activity.job_of(stage))
         return self._tallies[stage, attempt]
 
     def _described(self, info: events.StageInfo) -> StageTally:
@@ -162,7 +162,7 @@ class Stages:
 
     def _operators_by_stage(self) -> dict[tuple[int | None, int], list[Operator]]:
         found: dict[tuple[int | None, int], list[Operator]] = defaultdict(list)
-        for query in self._workload.queries.values():
+        for query in self._activity.queries.values():
             for operator in query.operators:
                 for stage in operator.stages:
                     found[query.id, stage].append(operator)
@@ -170,7 +170,7 @@ class Stages:
 
     def _name(self, tally: StageTally, operators: list[Operator], main: str | None) -> str:
         job = tally.job
-        query = self._workload.queries.get(job.query) if job and job.query is not None else None
+        query = self._activity.queries.get(job.query) if job and job.query is not None else None
         given = [query.description] if query else []
         given += [job.call_site or "", job.description] if job else []
         logged = [tally.spark_name, *tally.lineage.call_sites]

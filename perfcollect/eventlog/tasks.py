@@ -57,6 +57,7 @@ class Success(NamedTuple):
 
 _NO_SUMS = TaskSums._make([0] * len(TaskSums._fields))
 _WIDTH = len(Success._fields)
+_LAUNCH, _DURATION, _BYTES, _RECORDS, _EXECUTOR = range(_WIDTH)
 
 
 class Tasks:
@@ -145,7 +146,7 @@ class Tasks:
     @property
     def durations(self) -> array[int]:
         """Of the successful tasks, in milliseconds."""
-        return self._successes[1::_WIDTH]
+        return self._column(_DURATION)
 
     def close(self) -> None:
         """A killed task can end after its stage, so only the log's end shows that no more will come."""
@@ -159,17 +160,18 @@ class Tasks:
         over = (bisect_right(finishes, launch) for launch in sorted(launches))
         most = max(map(sub, range(1, len(launches) + 1), over), default=0)
         # The driver notes a task's finish just after it has given the slot to the next, so tasks overlap.
-        limits = [slots(executor) for executor in set(self._successes[4::_WIDTH])]
+        limits = [slots(executor) for executor in set(self._column(_EXECUTOR))]
         limit = sum(filter(None, limits)) if limits and all(limits) else most
         return max(min(most, limit), min(len(launches), 1))
 
     def launch_order(self) -> list[int]:
-        launches = self._successes[0::_WIDTH]
+        launches = self._column(_LAUNCH)
         return sorted(range(len(launches)), key=launches.__getitem__)
 
     def groups(self, launch_order: Sequence[int]) -> tuple[TaskGroup, ...]:
         durations, sizes, records = (
-            array("q", map(self._successes[column::_WIDTH].__getitem__, launch_order)) for column in (1, 2, 3)
+            array("q", map(self._column(field).__getitem__, launch_order))
+            for field in (_DURATION, _BYTES, _RECORDS)
         )
         count = len(durations)
         by_length = sorted(range(count), key=durations.__getitem__)
@@ -190,7 +192,7 @@ class Tasks:
         self, launch_order: Sequence[int], slots: Callable[[int], int | None]
     ) -> Iterator[Success]:
         """Each executor's first tasks, as many as it has slots."""
-        executors = self._successes[4::_WIDTH]
+        executors = self._column(_EXECUTOR)
         # An executor that the log never announced has at least one.
         free = Counter({executor: slots(executor) or 1 for executor in set(executors)})
         left = free.total()
@@ -202,8 +204,11 @@ class Tasks:
                 if not left:
                     return
 
+    def _column(self, field: int) -> array[int]:
+        return self._successes[field::_WIDTH]
+
     def _spans(self) -> tuple[array[int], array[int]]:
-        return self._successes[0::_WIDTH] + self._other_spans[0::2], self.durations + self._other_spans[1::2]
+        return self._column(_LAUNCH) + self._other_spans[0::2], self.durations + self._other_spans[1::2]
 
 
 def wave(tasks: Iterable[Success]) -> Wave:

@@ -47,7 +47,9 @@ class QueryTally(Work):
     operators: tuple[Operator, ...] = ()
 
 
-class Workload:
+class Activity:
+    """All the work of one application."""
+
     def __init__(self) -> None:
         self.accumulators = Accumulators()
         self.jobs: list[JobTally] = []
@@ -100,16 +102,15 @@ class Workload:
         modified = {name: str(value) for name, value in (event.modified_configs or {}).items()}
         self.modified_configs.update(modified)
         previous = next(reversed(self.queries.values()), None)
+        if previous and previous.modified_configs == modified:
+            modified = previous.modified_configs  # Thousands of queries can repeat the same hundred settings.
         self.queries[event.execution_id] = QueryTally(
             id=event.execution_id,
             start=event.time,
             opened=next(self._places),
             description=description,
             stream=_stream(description),
-            # Thousands of queries can repeat the same hundred settings.
-            modified_configs=previous.modified_configs
-            if previous and previous.modified_configs == modified
-            else modified,
+            modified_configs=modified,
             frame=authors_frame(event.details),
         )
         self.query_replanned(event)
