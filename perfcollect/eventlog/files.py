@@ -12,7 +12,7 @@ from pathlib import Path
 
 from perfcollect.errors import FormatError
 from perfcollect.eventlog.lines import starts_like_a_log
-from perfcollect.eventlog.sources import File, OpenZip, is_url, list_files, zip_members
+from perfcollect.eventlog.sources import File, OpenZip, is_url, list_files, local_path, zip_members
 from perfcollect.eventlog.web import shown
 
 _ROLLED = re.compile(r"events_(\d{1,18})_")
@@ -54,7 +54,7 @@ def logs_under(source: Path | str, *, is_log: bool = False) -> Iterator[list[Log
     with ExitStack() as stack, OpenZip() as zips:
         files, is_alone = with_other_parts(list_files(source, stack), source, stack)
         # A pipe can be opened only once.
-        is_pipe = is_alone and not is_url(source) and Path(source).is_fifo()
+        is_pipe = is_alone and not is_url(source) and local_path(source).is_fifo()
         logs = [] if is_pipe else logs_in(files, zips, is_alone=is_alone)
         if is_log and is_alone and not logs and (is_pipe or zip_members(files[0], zips) is None):
             logs = [Log(files[0].path, (files[0],))]
@@ -76,7 +76,7 @@ def with_other_parts(files: list[File], source: Path | str, stack: ExitStack) ->
 
 def _is_one_file(files: list[File], source: Path | str) -> bool:
     return len(files) == 1 and (
-        files[0].path == shown(source) if is_url(source) else not Path(source).is_dir()
+        files[0].path == shown(source) if is_url(source) else not local_path(source).is_dir()
     )
 
 

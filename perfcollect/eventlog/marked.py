@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from itertools import islice
-from typing import Any
 
 from perfcollect.errors import FormatError
 from perfcollect.eventlog.files import logs_under
 from perfcollect.eventlog.lines import lines
-from perfcollect.eventlog.sources import file_system, is_url, readable
+from perfcollect.eventlog.sources import file_system, is_url, local_path, modified_at, readable
 
 MOST_OPENED = 500
 OPENING_EVENTS = 50
@@ -22,10 +19,10 @@ CLOCK_SKEW = 600
 def find_marked_log(folder: str, name: str, value: str, since: float) -> str | None:
     """Only the start of a log is read, and only of those that were written after `since`, newest first."""
     mark = re.compile(rf'"{re.escape(name)}"\s*:\s*"{re.escape(value)}"'.encode())
-    url = folder.rstrip("/") if is_url(folder) else f"file://{folder.rstrip('/')}"
+    url = folder.rstrip("/") if is_url(folder) else f"file://{local_path(folder)}"
     with readable(folder):
         files, path = file_system(url, use_listings_cache=False)
-        entries = [(_modified(entry), entry["name"].rstrip("/")) for entry in files.ls(path, detail=True)]
+        entries = [(modified_at(entry), entry["name"].rstrip("/")) for entry in files.ls(path, detail=True)]
     # An object store knows no time for a rolling log's folder, but applications' ids rise.
     recent = sorted(((time or since, entry) for time, entry in entries), reverse=True)[:MOST_OPENED]
     for time, entry in recent:
@@ -42,8 +39,3 @@ def _marked(source: str, mark: re.Pattern[bytes]) -> str | None:
             if any(mark.search(line) for _, line in opening):
                 return log.parts[0].archive or log.path
     return None
-
-
-def _modified(entry: Mapping[str, Any]) -> float | None:
-    time = next((entry[key] for key in ("mtime", "LastModified", "last_modified") if entry.get(key)), None)
-    return time.timestamp() if isinstance(time, datetime) else time

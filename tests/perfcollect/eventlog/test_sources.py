@@ -1,5 +1,6 @@
 import gzip
 import sys
+import time
 import zipfile
 
 import fsspec
@@ -7,6 +8,7 @@ import pytest
 import zstandard
 
 from perfcollect import FormatError, UnreadableLog, find_event_logs, read_event_log, read_event_logs
+from perfcollect.eventlog.marked import find_marked_log
 from testbed.event_logs import as_text, closing, job_end, opening, task
 
 START, REST = as_text([*opening(), task(0, 5)]), as_text([task(5, 9), job_end(at=9), closing(10)])
@@ -72,6 +74,17 @@ def test_any_part_of_a_databricks_log_stands_for_the_whole(tmp_path, named):
     profile = read_event_log(tmp_path / named)
     assert (profile.sums.tasks, profile.duration_ms) == (2, 10)
     assert "lacks its part number 1" in profile.warnings[0]
+
+
+@pytest.mark.parametrize("scheme", ["", "file:", "file://"])
+def test_a_local_folder_is_the_same_however_hadoop_writes_it(tmp_path, scheme):
+    (tmp_path / "notes").write_text("hello")
+    with pytest.raises(FormatError, match="holds no event log"):
+        read_event_log(f"{scheme}{tmp_path}")
+    for run in "ab":
+        (tmp_path / run).write_text(as_text(opening({"spark.mark": run})))
+    found = find_marked_log(f"{scheme}{tmp_path}", "spark.mark", "a", since=time.time())
+    assert read_event_log(found).properties == {"spark.mark": "a"}
 
 
 def test_logs_in_a_store(tmp_path):
