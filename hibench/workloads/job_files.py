@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import glob
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 
+from hibench.placeholders import PLACEHOLDER
 from hibench.spark.arguments import PROPERTIES_FLAGS, Flag, SubmitLine
+from hibench.spark.masters.base import in_cluster
 from hibench.spark.storage import host_path
 from hibench.workloads.base import RunTarget
 
@@ -22,7 +23,7 @@ class JobFiles:
     def __init__(self, target: RunTarget, line: SubmitLine, base_dir: Path) -> None:
         self._target = target
         self._base_dir = base_dir
-        self._in_cluster = line.settings().get("spark.submit.deployMode") == "cluster"
+        self._in_cluster = in_cluster(line.settings())
         self.uploads: dict[Path, str] = {}
         self.missing: list[str] = []
         self.line = _map_files(line, self._place)
@@ -42,20 +43,23 @@ class JobFiles:
     def _place(self, location: str) -> str:
         name, mark, alias = location.partition("#")
         path = host_path(name)
-        if not path or re.search(r"\{(trial|date)\}", path):
+        if not path or PLACEHOLDER.search(path):
             return location
         pattern = str(Path(glob.escape(str(self._base_dir))) / path)
         here = [Path(each) for each in sorted(glob.glob(pattern))]  # noqa: PTH207
         if not here and self._in_cluster and path.startswith("/"):
             return location  # It may be only on the workers.
         if self._target.host.is_local:
-            self.missing += [] if here else [path]
+            if not here:
+                self.missing.append(path)
             return location
         here = [each for each in here if each.is_file()]
         if (not here or path.startswith("/")) and self._is_on_host(path):
             return location
-        self.missing += [] if here else [path]
-        return ",".join(self._destination(each) + mark + alias for each in here) or location
+        if not here:
+            self.missing.append(path)
+            return location
+        return ",".join(self._destination(each) + mark + alias for each in here)
 
     def _destination(self, source: Path) -> str:
         # Spark tells files apart by name, so each keeps its own, in a folder to itself.

@@ -137,6 +137,16 @@ class TestSettings:
         with pytest.raises(WorkloadError, match=r"lib\.zip, which does not exist"):
             submit("--py-files hdfs:///lib/a.zip,lib.zip job.py")
 
+    @pytest.mark.parametrize(
+        ("written", "filled"),
+        [("{trial}", "7"), ("{date}", "2026-03-01"), ("{date-1}", "2026-02-28"), ("{date:%Y/%m}", "2026/03")],
+    )
+    def test_a_file_named_by_a_placeholder_is_not_missing(self, submit, spark, tmp_path, written, filled):
+        workload = submit(f"--files in/{written}.csv job.py")
+        assert workload.problems() == []
+        workload.run(request(tmp_path))
+        assert passed(spark)["spark.files"] == f"in/{filled}.csv"
+
     def test_a_local_master_keeps_to_loopback(self, submit, spark, tmp_path):
         spark.define("spark-submit", 'echo "$SPARK_LOCAL_IP"')
         workload = submit("--master local[3,2] job.py")
@@ -291,7 +301,8 @@ def test_a_driver_in_the_cluster_must_be_seen_to_succeed(
 @pytest.mark.parametrize(("flags", "env"), [("--remote sc://x", {}), ("", {"SPARK_REMOTE": "sc://x"})])
 def test_a_spark_connect_client_is_refused(submit, flags, env):
     [problem] = submit(f"{flags} job.py", **env).problems()
-    assert (problem.fatal, "Spark Connect" in problem.what) == (True, True)
+    assert problem.fatal
+    assert "Spark Connect" in problem.what
 
 
 class TestStandalone:
@@ -474,7 +485,8 @@ class TestKubernetes:
         assert (outcome.status, outcome.reason) == ("failed", "KeyError: 7")
         assert "File job.py" in outcome.log
         logs, delete = spark.calls("kubectl")
-        assert ("logs" in logs, "delete" in delete) == (True, True)
+        assert "logs" in logs
+        assert "delete" in delete
 
     @pytest.mark.parametrize("output", ["phase: Pending", "phase: Running", "phase: Failed exit code: 143"])
     def test_a_deleted_driver_is_not_the_configurations_fault(self, submit, spark, tmp_path, output):
