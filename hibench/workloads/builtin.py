@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import hashlib
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -20,8 +19,6 @@ from hibench.spark.shell import CACHE, locked
 from hibench.spark.storage import hadoop_fs, host_path, shared_folder
 from hibench.workloads.base import Request, RunEnd, RunTarget
 from hibench.workloads.spark import SparkWorkload
-
-GENERATE_SECONDS = 6 * 3600
 
 
 class BuiltinWorkload(SparkWorkload):
@@ -43,7 +40,7 @@ class BuiltinWorkload(SparkWorkload):
             for file in write_bundle(scratch):
                 self.target.host.upload(file, f"{self._programs}/{file.name}")
         if self._lacks_data():
-            self._generate(fixed or {})
+            self._generate(fixed)
 
     def run(self, request: Request, on_start: Callable[[int], None] | None = None) -> RunEnd:
         outcome = self.launch(request, lambda settings: self._script("run", settings), on_start)
@@ -63,16 +60,14 @@ class BuiltinWorkload(SparkWorkload):
     def _lacks_data(self) -> bool:
         return self.installation().run(self._data_exists).exit_code != 0
 
-    def _generate(self, fixed: Mapping[str, str]) -> None:
+    def _generate(self, fixed: Mapping[str, str] | None) -> None:
         def script_for(settings: Mapping[str, str]) -> str:
             # Whoever held the lock before us may have made the data.
             return locked(
                 self._data_name, f"{self._data_exists} && exit\n{self._script('generate', settings)}"
             )
 
-        # An application is ended and removed by its run's id, so no other study may have the same.
-        run_id = f"generate-{hashlib.sha256(self.target.folder.encode()).hexdigest()[:12]}"
-        outcome = self.launch(Request(run_id, 0, "", fixed, GENERATE_SECONDS, None), script_for)
+        outcome = self._make_input(fixed, script_for)
         if outcome.status != "ok" and self._lacks_data():
             raise TargetError(f"Cannot make the input of {self._name} in {self._data}: {outcome.reason}")
 
@@ -101,7 +96,8 @@ class BuiltinWorkload(SparkWorkload):
         installation = self.installation()
         folder = None if self._flags["spark.master"].startswith("local") else shared_folder(installation)
         folder = folder or installation.run(f"printf %s {CACHE}").stdout
-        return f"{'file://' * folder.startswith('/')}{folder}/data/{self._data_name}"
+        scheme = "file://" if folder.startswith("/") else ""
+        return f"{scheme}{folder}/data/{self._data_name}"
 
     @property
     def _data_exists(self) -> str:
@@ -123,7 +119,6 @@ class BuiltinWorkload(SparkWorkload):
 def _one_of(known: Sequence[str], given: str, what: str) -> str:
     if given.lower() in known:
         return given.lower()
-    nearest = "".join(
-        f" Did you mean {each}?" for each in difflib.get_close_matches(given.lower(), known, n=1)
-    )
-    raise WorkloadError(f"There is no {what} called {given!r}.{nearest} Choose from {', '.join(known)}.")
+    nearest = difflib.get_close_matches(given.lower(), known, n=1)
+    hint = f" Did you mean {nearest[0]}?" if nearest else ""
+    raise WorkloadError(f"There is no {what} called {given!r}.{hint} Choose from {', '.join(known)}.")

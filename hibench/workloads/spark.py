@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -16,10 +17,13 @@ from hibench.spark.event_logs import EventLogFolder
 from hibench.spark.failures import root_cause, unconfirmed_driver
 from hibench.spark.installation import Installation, find_installation, own_python
 from hibench.spark.leftovers import remove_leftovers
-from hibench.spark.masters import Master, Resources, master_for
+from hibench.spark.masters import Master, master_for
 from hibench.spark.masters.base import in_cluster
+from hibench.spark.resources import Resources
 from hibench.workloads.base import Request, RunEnd, RunTarget, Workload, warn
 from hibench.workloads.supervise import supervise
+
+MAKE_INPUT_SECONDS = 6 * 3600
 
 
 class SparkWorkload(Workload):
@@ -119,6 +123,13 @@ class SparkWorkload(Workload):
         warnings = (*outcome.warnings, *left, *events.warnings)
         return replace(outcome, event_log=event_log, queue_seconds=waited, warnings=warnings)
 
+    def _make_input(
+        self, fixed: Mapping[str, str] | None, script_for: Callable[[Mapping[str, str]], str]
+    ) -> RunEnd:
+        # An application is ended and removed by its run's id, so no other study may have the same.
+        run_id = f"generate-{hashlib.sha256(self.target.folder.encode()).hexdigest()[:12]}"
+        return self.launch(Request(run_id, 0, "", fixed or {}, MAKE_INPUT_SECONDS, None), script_for)
+
     @abstractmethod
     def _job_problems(self) -> list[SetupProblem]:
         """What is wrong apart from Java, Spark and the master."""
@@ -133,10 +144,8 @@ class SparkWorkload(Workload):
         installation = self.installation()
         if self.language() != "python" or self.deploy_mode() == "cluster" or "python" in installation.site:
             return []
-        if own_python(installation) or self.settings().keys() & {
-            "spark.pyspark.python",
-            "spark.pyspark.driver.python",
-        }:
+        is_named = self.settings().keys() & {"spark.pyspark.python", "spark.pyspark.driver.python"}
+        if is_named or own_python(installation):
             return []
         fix = "Name one in the study file: target: {env: {PYSPARK_PYTHON: /path/to/python3}}."
         return [SetupProblem(f"Spark finds no Python on {self.target.host.name}.", fix)]

@@ -15,7 +15,6 @@ from hibench.spark.properties import format_properties
 from hibench.spark.shell import CACHE, locked
 from hibench.workloads import suite_checks
 from hibench.workloads.base import Request, RunEnd, RunTarget
-from hibench.workloads.builtin import GENERATE_SECONDS
 from hibench.workloads.spark import SparkWorkload
 from hibench.workloads.suite_config import SuiteConfig, format_overlay
 from hibench.workloads.suite_data import DataFolder, data_folder
@@ -74,7 +73,7 @@ class SuiteWorkload(SparkWorkload):
             mark = f"mkdir -p {CACHE}/prepared && : >{marker}"
             return locked(self._data.name, f"{ready} && exit\nrm -f {marker}\n{make} && {mark}")
 
-        outcome = self.launch(Request("prepare", 0, "", fixed or {}, GENERATE_SECONDS, None), script_for)
+        outcome = self._make_input(fixed, script_for)
         if outcome.status != "ok":
             raise TargetError(f"HiBench cannot prepare the input of {self._folder}: {explained(outcome)}")
 

@@ -118,6 +118,14 @@ def test_input_is_prepared_under_the_fixed_settings(suite, workload):
     needs_queue.prepare({"spark.yarn.queue": "etl"})
 
 
+def test_two_studies_never_prepare_under_one_tag_by_which_either_would_kill_both(suite, workload):
+    note_tag = 'grep -rh ^spark.yarn.tags "$HIBENCH_CONF_FOLDER" >>"$RECORDS/tags"'
+    for name in ("wordcount", "pagerank"):
+        workload(name, master="yarn", ON_PREPARE=note_tag).prepare()
+    first, second = (suite.root / "tags").read_text().splitlines()
+    assert first != second
+
+
 def test_two_studies_prepare_once_and_half_made_input_is_not_trusted(suite, workload):
     with pytest.raises(TargetError, match=r"cannot prepare .* quota exceeded"):
         workload(ON_PREPARE="echo quota exceeded; false").prepare()
