@@ -35,9 +35,8 @@ def generate(spark: SparkSession, size: Size) -> DataFrame:
         # A topic has the same words as every other, but its own favourites.
         shift = (F.col("label") + 1) * (size.vocabulary // (size.topics + 1))
         topical = synthetic.uniform("topical", document, place) < TOPICAL_SHARE
-        number = synthetic.zipf(size.vocabulary, "word", document, place) + F.when(topical, shift).otherwise(
-            0
-        )
+        rank = synthetic.zipf(size.vocabulary, "word", document, place)
+        number = rank + F.when(topical, shift).otherwise(0)
         return synthetic.word(number % size.vocabulary)
 
     return (

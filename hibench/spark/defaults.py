@@ -26,22 +26,21 @@ class Defaults:
 
     def problems(self) -> list[SetupProblem]:
         """Lines that Spark passes over, so that the job runs without what its owner meant to set."""
-        return [
-            SetupProblem(*each, fatal=False) for file in self.files.items() for each in _misreadings(*file)
-        ]
+        return [problem for path, text in self.files.items() for problem in _misreadings(path, text)]
 
 
 def _is_option(key: str) -> bool:
     return key.startswith("spark.") and key != "spark."
 
 
-def _misreadings(path: str, text: str) -> Iterator[tuple[str, str]]:
+def _misreadings(path: str, text: str) -> Iterator[SetupProblem]:
     if "\0" in text or text.startswith("\ufeffspark."):
         what = f"Spark drops settings from {path}, since it is saved as UTF-16 or with a byte order mark."
-        yield what, f"Save it as plain UTF-8. {_AS_TODAY}"
+        yield SetupProblem(what, f"Save it as plain UTF-8. {_AS_TODAY}", fatal=False)
         return
     for key in parse_properties(text):
         # Only what looks meant for Spark is shown: any other line may be part of a secret.
         if "spark." in key.lower() and (not _is_option(key) or "\xa0" in key):
             what = f"Spark ignores the line that starts with {key.split()[0]!r} in {path}."
-            yield what, f"Write it as `spark.some.option value`, with a plain space. {_AS_TODAY}"
+            fix = f"Write it as `spark.some.option value`, with a plain space. {_AS_TODAY}"
+            yield SetupProblem(what, fix, fatal=False)

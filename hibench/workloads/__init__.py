@@ -1,9 +1,10 @@
 """Jobs that can be run many times, each time with other settings."""
 
 from hibench.errors import SetupProblem
+from hibench.placeholders import fill
 from hibench.spark.installation import Installation
-from hibench.spark.masters import Resources
-from hibench.workloads.base import Request, RunEnd, RunTarget, Workload, fill
+from hibench.spark.resources import Resources
+from hibench.workloads.base import Request, RunEnd, RunTarget, Workload
 from hibench.workloads.builtin import BuiltinWorkload
 from hibench.workloads.command import CommandWorkload
 from hibench.workloads.spark import SparkWorkload

@@ -10,9 +10,9 @@ from pathlib import Path
 from shlex import quote
 from typing import Literal
 
-from hibench.errors import SetupProblem as SetupProblem
+from hibench.errors import SetupProblem
 from hibench.hosts import DetachedJob, Host
-from hibench.placeholders import fill as fill
+from hibench.placeholders import fill
 
 Status = Literal["ok", "failed", "timeout"]
 

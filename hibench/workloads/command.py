@@ -10,9 +10,10 @@ from shlex import quote
 
 from hibench.errors import SetupProblem, WorkloadError
 from hibench.hosts import exports
+from hibench.placeholders import fill
 from hibench.spark.failures import explain, gave_up_on_a_job, unconfirmed_driver
 from hibench.spark.properties import format_properties
-from hibench.workloads.base import Request, RunEnd, RunTarget, Workload, fill
+from hibench.workloads.base import Request, RunEnd, RunTarget, Workload
 from hibench.workloads.supervise import supervise
 
 _WAITED_FOR_POD = re.compile(r"submission ID \S+ finished|Container final statuses")
@@ -56,13 +57,13 @@ class CommandWorkload(Workload):
         script = self._enter + fill(self._line, request.trial, request.date)
         env = self._env | {"SPARKTUNE_PROPERTIES": path}
         outcome = supervise(self.target, request, script, env=env, on_start=on_start)
-        # A script may swallow spark-submit's exit code, and there is no event log to tell.
-        if outcome.status == "ok" and gave_up_on_a_job(outcome.log):
-            return replace(outcome, status="failed", reason=explain(outcome.log, exit_code=0))
-        if (
-            outcome.status == "ok"
-            and _WAITED_FOR_POD.search(outcome.log)
-            and (reason := unconfirmed_driver(outcome.log))
-        ):
+        if outcome.status == "ok" and (reason := _hidden_failure(outcome.log)):
             return replace(outcome, status="failed", reason=reason)
         return outcome
+
+
+def _hidden_failure(log: str) -> str:
+    """A script may swallow spark-submit's exit code, and there is no event log to tell."""
+    if gave_up_on_a_job(log):
+        return explain(log, exit_code=0)
+    return unconfirmed_driver(log) if _WAITED_FOR_POD.search(log) else ""

@@ -8,10 +8,11 @@ from functools import cached_property
 from pathlib import Path
 
 from hibench.errors import SetupProblem, WorkloadError
+from hibench.placeholders import fill
 from hibench.spark.arguments import Language, SubmitLine
 from hibench.spark.defaults import Defaults
 from hibench.spark.masters.kubernetes import UPLOAD_PATH
-from hibench.workloads.base import Request, RunEnd, RunTarget, fill
+from hibench.workloads.base import Request, RunEnd, RunTarget
 from hibench.workloads.job_files import JobFiles
 from hibench.workloads.spark import SparkWorkload
 

@@ -33,7 +33,8 @@ _HADOOP_JARS = {
 
 def read_config(target: RunTarget, home: str, folder: str, copy: str) -> SuiteConfig:
     """Copies the user's files to the folder `copy` and reads them there, so edits cannot disturb a study."""
-    host, where = target.host, '"$HOME"' + quote(home[1:]) if home.startswith("~") else quote(home)
+    host = target.host
+    where = '"$HOME"' + quote(home[1:]) if home.startswith("~") else quote(home)
     listing = host.run(f"cd {where}/bin/workloads && ls -d */*/spark/run.sh")
     folders = [line.removesuffix("/spark/run.sh") for line in listing.stdout.splitlines()]
     if not folders:
@@ -67,10 +68,8 @@ def missing_needs(spark: Installation, folder: str, values: Mapping[str, str]) -
 def _needs(folder: str, values: Mapping[str, str], host: str) -> Iterator[tuple[str, SetupProblem]]:
     """Shell tests, each with what is wrong if it fails."""
     home = values["hibench.home"]
-    functions, prepare = (
-        quote(f"{home}/bin/functions"),
-        quote(f"{home}/bin/workloads/{folder}/prepare/prepare.sh"),
-    )
+    functions = quote(f"{home}/bin/functions")
+    prepare = quote(f"{home}/bin/workloads/{folder}/prepare/prepare.sh")
     # Some forks have moved to Python 3.
     yield (
         f"! grep -q python2 {functions}/load_config.py || python2 -c 'print 0'",

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from hibench.errors import SetupError
 from hibench.spark.installation import Installation
-from hibench.spark.masters.base import Master, Resources
+from hibench.spark.masters.base import Master
 from hibench.spark.masters.kubernetes import Kubernetes
 from hibench.spark.masters.local import Local
 from hibench.spark.masters.standalone import Standalone
 from hibench.spark.masters.yarn import Yarn
+from hibench.spark.resources import Resources
 
 __all__ = ["Master", "Resources", "master_for"]
 

@@ -1,3 +1,5 @@
+"""What every cluster manager offers, and the helpers that several of them share."""
+
 from __future__ import annotations
 
 import json
@@ -10,7 +12,7 @@ from typing import Any, ClassVar
 from hibench.errors import SetupProblem
 from hibench.spark.arguments import Language
 from hibench.spark.installation import Installation
-from hibench.spark.resources import Resources as Resources
+from hibench.spark.resources import Resources
 
 Settings = Mapping[str, str]
 MIB = 1024**2

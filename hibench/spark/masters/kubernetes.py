@@ -13,7 +13,6 @@ from hibench.spark.failures import root_cause
 from hibench.spark.installation import Installation
 from hibench.spark.masters.base import (
     Master,
-    Resources,
     Settings,
     heap_within,
     in_cluster,
@@ -21,7 +20,7 @@ from hibench.spark.masters.base import (
     starved_seconds,
 )
 from hibench.spark.masters.pod_scheduling import Manifest, SchedulingWatch
-from hibench.spark.resources import KUBERNETES_UNITS, amount
+from hibench.spark.resources import KUBERNETES_UNITS, Resources, amount
 
 UPLOAD_PATH = "spark.kubernetes.file.upload.path"
 _LABEL = "sparktune-run"
@@ -47,8 +46,9 @@ class Kubernetes(Master):
         ]
         if not sizes:
             return Resources("kubernetes")
-        (memory, cores), totals = max(sizes), [sum(column) for column in zip(*sizes, strict=True)]
-        return Resources("kubernetes", totals[1], totals[0], cores, heap_within(memory))
+        all_memory, all_cores = map(sum, zip(*sizes, strict=True))
+        memory, cores = max(sizes)
+        return Resources("kubernetes", all_cores, all_memory, cores, heap_within(memory))
 
     def check(self, log: str = "") -> None:
         # The API server may lie behind a proxy, so only Spark's own client can tell.
@@ -78,7 +78,7 @@ class Kubernetes(Master):
             # A driver that is given no time to stop leaves its executors' pods behind.
             return f"{self._kubectl(settings)} delete pods --wait=false -l {_LABEL}={_name(run_id)}"
         access = [f"--conf={key}={value}" for key, value in settings.items() if _gives_access(key)]
-        pod = f"{settings.get('spark.kubernetes.namespace', 'default')}:{_name(run_id)}"
+        pod = f"{_namespace(settings)}:{_name(run_id)}"
         return shlex.join([self.installation.submit, "--master", self.url, *access, "--kill", pod])
 
     def hopeless(self, settings: Settings, log: str) -> str | None:
@@ -133,20 +133,20 @@ class Kubernetes(Master):
 
     def _kubectl(self, settings: Settings) -> str:
         server = self.url.removeprefix("k8s://")
-        words = [
-            "kubectl",
-            "--request-timeout=10s",
-            "--server",
-            server if "://" in server else f"https://{server}",
-        ]
+        url = server if "://" in server else f"https://{server}"
+        words = ["kubectl", "--request-timeout=10s", "--server", url]
         if context := settings.get("spark.kubernetes.context"):
             words += ["--context", context]
-        return shlex.join([*words, "--namespace", settings.get("spark.kubernetes.namespace", "default")])
+        return shlex.join([*words, "--namespace", _namespace(settings)])
 
 
 def _name(run_id: str) -> str:
     """Valid as a label and as a pod's name, which a run's id may not be."""
     return f"sparktune-{hashlib.sha256(run_id.encode()).hexdigest()[:20]}"
+
+
+def _namespace(settings: Settings) -> str:
+    return settings.get("spark.kubernetes.namespace", "default")
 
 
 def _gives_access(option: str) -> bool:

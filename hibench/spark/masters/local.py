@@ -7,7 +7,8 @@ import re
 
 from hibench.errors import SetupProblem
 from hibench.spark.arguments import Language
-from hibench.spark.masters.base import Master, Resources, Settings, in_cluster
+from hibench.spark.masters.base import Master, Settings, in_cluster
+from hibench.spark.resources import Resources
 from hibench.spark.shell import variables
 
 # Like the JVM, heed a container's limits. nproc would heed OMP_NUM_THREADS too.
@@ -45,7 +46,8 @@ class Local(Master):
 
     def _threads(self, facts: dict[str, str]) -> int:
         if "*" not in self.url:
-            return int(next(iter(re.findall(r"\d+", self.url)), 1))
+            threads = re.search(r"\d+", self.url)
+            return int(threads[0]) if threads else 1
         cores = int(facts.get("cores", 1))
         quota = re.fullmatch(r"(\d+) (\d+)", facts.get("core_quota", ""))
         return min(cores, math.ceil(int(quota[1]) / int(quota[2]))) if quota else cores

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from shlex import quote
 from typing import Any
 
@@ -15,17 +16,17 @@ from hibench.spark.masters.base import (
     MIB,
     STARVED,
     Master,
-    Resources,
     Settings,
     in_cluster,
     seconds_between,
     starved_seconds,
 )
-from hibench.spark.resources import SPARK_UNITS, amount
+from hibench.spark.resources import SPARK_UNITS, Resources, amount
 
 _CONNECTED = "Connected to Spark cluster with app ID"
 _GRANTED = "Granted executor ID"
 _PORT_FIX = "Give the port of its web page: target: {env: {SPARK_MASTER_WEBUI_PORT: PORT}}. That needs curl."
+_by_memory = attrgetter("mib", "cores")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class _Size:
 
     def __str__(self) -> str:
         memory = f"{self.mib}m" if self.mib % 1024 else f"{self.mib // 1024}g"
-        return f"{memory} of memory and {self.cores} core{'s' * (self.cores != 1)}"
+        cores = "1 core" if self.cores == 1 else f"{self.cores} cores"
+        return f"{memory} of memory and {cores}"
 
 
 class Standalone(Master):
@@ -68,7 +70,7 @@ class Standalone(Master):
         if not self._workers:
             return Resources("standalone")
         sizes = [size for _, size in self._workers]
-        largest = max(sizes, key=lambda size: (size.mib, size.cores))
+        largest = max(sizes, key=_by_memory)
         cores, mib = sum(size.cores for size in sizes), sum(size.mib for size in sizes)
         names = tuple(dict.fromkeys(name for name, _ in self._workers))
         return Resources("standalone", cores, mib * MIB, largest.cores, largest.mib * MIB, names)
@@ -172,8 +174,7 @@ class Standalone(Master):
         sizes = [size for _, size in self._workers or ()]
         if not sizes or any(size.holds(asked) for size in sizes):
             return None
-        largest = max(sizes, key=lambda size: (size.mib, size.cores))
-        return f"No worker can grant the {role} {asked}: the largest has {largest}."
+        return f"No worker can grant the {role} {asked}: the largest has {max(sizes, key=_by_memory)}."
 
     @cached_property
     def _web_port(self) -> str:

@@ -11,12 +11,12 @@ from hibench.spark.failures import root_cause
 from hibench.spark.masters.base import (
     MIB,
     Master,
-    Resources,
     Settings,
     heap_within,
     seconds_between,
     starved_seconds,
 )
+from hibench.spark.resources import Resources
 
 _APPLICATION_CLI = "org.apache.hadoop.yarn.client.cli.ApplicationCLI"
 _UNREACHABLE = re.compile(r"Retrying connect to server|[Ff]ailing over to rm|after \d+ failover attempts")
@@ -57,11 +57,8 @@ class Yarn(Master):
         if self.installation.site.keys() & {"HADOOP_CONF_DIR", "YARN_CONF_DIR"}:
             return []
         what = "Spark cannot find YARN: neither HADOOP_CONF_DIR nor YARN_CONF_DIR is set."
-        return [
-            SetupProblem(
-                what, "Set one in the study file: target: {env: {HADOOP_CONF_DIR: /etc/hadoop/conf}}."
-            )
-        ]
+        fix = "Set one in the study file: target: {env: {HADOOP_CONF_DIR: /etc/hadoop/conf}}."
+        return [SetupProblem(what, fix)]
 
     def marks(self, run_id: str, settings: Settings) -> dict[str, str]:
         tags = ",".join(filter(None, [settings.get("spark.yarn.tags"), _tag(run_id)]))
@@ -97,7 +94,9 @@ exit $failure"""
 
     def queue_seconds(self, log: str) -> float | None:
         accepted = seconds_between(log, r"\(state: ACCEPTED\)", r"\(state: (?!ACCEPTED)")
-        return (accepted or 0) + starved_seconds(log) or accepted
+        if accepted is None:
+            return starved_seconds(log) or None
+        return accepted + starved_seconds(log)
 
     def _maximum(self, unit: str) -> int | None:
         value = self.installation.hadoop.get(f"yarn.scheduler.maximum-allocation-{unit}", "")
