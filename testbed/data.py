@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-VARIABLE = "SPARKTUNE_SHARED"
+VARIABLE = "SPARKTUNE_MEASUREMENTS"
 SHARED = Path(os.environ.get(VARIABLE) or Path(__file__).resolve().parents[2] / "shared")
 DATA = SHARED / "data"
 
