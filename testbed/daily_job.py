@@ -31,7 +31,8 @@ def run(settings, size=1.0, *, noise=1.0, error="", shuffles=1, version="4.0.0")
     """Its event log's text, its seconds, and whether it worked."""
     given = Settings(settings)
     partitions, heap = int(given.amount(PARTITIONS)), given.amount(EXECUTOR_HEAP)
-    error = error or OUT_OF_MEMORY * (heap < size * LIVE_BYTES)
+    if not error and heap < size * LIVE_BYTES:
+        error = OUT_OF_MEMORY
     read = {"Input Metrics": {"Bytes Read": int(size * USUAL_BYTES / 4)}}
     stages = [MadeUpStage([int(2000 * size * noise)] * 4, metrics=read)]
     task = int(noise * (40 + 4000 * size / partitions))

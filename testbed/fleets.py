@@ -32,7 +32,8 @@ def run_text(
     system = {"sun.java.command": "org.apache.spark.deploy.SparkSubmit --master yarn /jobs/main.py"}
     log[1] |= {"System Properties": system, "JVM Information": {}, "Classpath Entries": {}}
     log[2] |= {"App ID": application_id(name, day, table), "User": "etl"}
-    log[2] |= {"App Attempt ID": str(attempt)} if attempt else {}
+    if attempt:
+        log[2]["App Attempt ID"] = str(attempt)
     scan = events.node(f"Scan parquet {table}", f"FileScan parquet {table}[{key}#1L]")
     plan = events.node("HashAggregate", f"HashAggregate(keys=[{key}#1L], functions=[count(1)])", scan)
     next(event for event in log if "sparkPlanInfo" in event)["sparkPlanInfo"] = plan

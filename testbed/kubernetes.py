@@ -14,8 +14,8 @@ FLAGS, FOLDER = "SPARKTUNE_K8S_FLAGS", "SPARKTUNE_K8S_FOLDER"
 class Namespace:
     """`folder` is at the same path here and in the pods, and `settings` are a job's way to the cluster."""
 
-    def __init__(self, name=None):
-        self.name = name or f"sparktune-test-{secrets.token_hex(4)}"
+    def __init__(self):
+        self.name = f"sparktune-test-{secrets.token_hex(4)}"
         self.folder = Path(os.environ[FOLDER]) / self.name
         self.uploads, self.history = self.folder / "uploads", self.folder / "history"
         words = shlex.split(os.environ[FLAGS])

@@ -56,7 +56,8 @@ class Production:
         (self.folder / "log").write_text(log)
         self.finish(plan, log=str(self.folder / "log"), failure="" if worked else "It failed.")
         if plan.config:
-            self.saved += worked * daily_job.run(self.own | self.in_code, size, **job)[1] - seconds
+            _, untuned_seconds, _ = daily_job.run(self.own | self.in_code, size, **job)
+            self.saved += untuned_seconds - seconds if worked else -seconds
         return plan
 
     def timed_day(self, seconds_of, input_bytes=None):

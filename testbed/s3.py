@@ -11,7 +11,7 @@ from pathlib import Path
 from testbed.sshd import free_port
 from testbed.system import require
 
-KEY, SECRET = "testbed", "Walnut4Lantern"
+BUCKET, KEY, SECRET = "bucket", "testbed", "Walnut4Lantern"
 
 
 class S3:
@@ -20,9 +20,9 @@ class S3:
     A process with `env` laid over its own reaches this server, and looks nowhere else for credentials.
     """
 
-    def __init__(self, folder, bucket="bucket"):
+    def __init__(self, folder):
         self._program = require("weed", package="seaweedfs, from conda-forge")
-        self.folder, self.bucket, self.url = Path(folder), bucket, f"s3://{bucket}"
+        self.folder, self.url = Path(folder), f"s3://{BUCKET}"
         self.port = free_port()
         self.endpoint = f"http://127.0.0.1:{self.port}"
         self.env = {
@@ -112,7 +112,7 @@ class S3:
         deadline = time.monotonic() + 120
         while self._server.poll() is None and time.monotonic() < deadline:
             with suppress(OSError, BotoCoreError):
-                self.files.makedirs(self.bucket, exist_ok=True)
+                self.files.makedirs(BUCKET, exist_ok=True)
                 self.files.pipe(probes)
                 self.files.rm(list(probes))
                 return

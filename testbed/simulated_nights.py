@@ -40,7 +40,7 @@ SPACE = {
 }
 
 
-class Slowdown(Protocol):
+class TrueSlowdown(Protocol):
     def __call__(self, config: Config, night: int, seed: int) -> float:
         """The configuration's true time, over the best possible."""
 
@@ -100,7 +100,7 @@ def in_process(runner: Runner, spark_version: str = "") -> Connect:
 
 
 def month(
-    slowdown: Slowdown, seed: int, folder: Path, noise: float = 0.03, nights: range = range(1, NIGHTS + 1)
+    slowdown: TrueSlowdown, seed: int, folder: Path, noise: float = 0.03, nights: range = range(1, NIGHTS + 1)
 ) -> list[Entry]:
     """With the default budgets and minimum gain. The input varies twofold, from 10 to 20 GB."""
     file = load_study_file(None, {"workload": {"command": "etl.sh"}, "space": SPACE, "seed": 1000 * seed})

@@ -25,7 +25,8 @@ def job_events(stages, settings=(), executors=1, cores=2, heap=0, sql=True, name
     names = ["driver"] if settings["spark.master"].startswith("local") else [str(n) for n in range(executors)]
     log = [*events.opening(settings, name), *(events.executor(name, 0, cores) for name in names)]
     log[0]["Spark Version"] = version
-    log += [events.query(0, [], time=events.EPOCH)] * sql
+    if sql:
+        log.append(events.query(0, [], time=events.EPOCH))
     now = START_UP_MS
     for number, stage in enumerate(stages):
         log.append(events.job_start(number, at=now, stages=[number], query=0 if sql else None))
@@ -43,17 +44,21 @@ def job_events(stages, settings=(), executors=1, cores=2, heap=0, sql=True, name
             log.append(
                 events.task(start, start + length, stage=number, heap=heap, metrics=metrics, on=executor)
             )
-        parents, end = [number - 1] * any(sizes), max(free)[0]
+        parents = [number - 1] if any(sizes) else []
+        end = max(free)[0]
         rdds = [events.rdd(number, *parents)]
         log.append(
             events.stage(
                 number, now, end, len(sizes), name=f"save at Etl.scala:{number}", rdds=rdds, parents=parents
             )
         )
-        log[-1]["Stage Info"] |= {"Failure Reason": stage.error} if stage.error else {}
+        if stage.error:
+            log[-1]["Stage Info"]["Failure Reason"] = stage.error
         log.append(events.job_end(stage.error, number=number, at=end))
         now = end + PAUSE_MS
-    return [*log, *[events.query_end(0, stages[-1].error, at=now)] * sql, events.closing(now)]
+    if sql:
+        log.append(events.query_end(0, stages[-1].error, at=now))
+    return [*log, events.closing(now)]
 
 
 def write_job(path, stages, *arguments, **options):

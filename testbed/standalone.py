@@ -53,7 +53,8 @@ class Standalone:
         for child in (child for worker in self._daemons[1:] for child in worker.children()):
             with suppress(psutil.NoSuchProcess):
                 # spark-class leaves each JVM a dead shell as a child.
-                found += [child] if child.status() != psutil.STATUS_ZOMBIE else []
+                if child.status() != psutil.STATUS_ZOMBIE:
+                    found.append(child)
         return found
 
     def stop_master(self):

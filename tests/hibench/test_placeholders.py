@@ -51,3 +51,4 @@ def test_what_is_meant_as_a_placeholder_is_found(line, unknown):
 )
 def test_other_braces_are_the_users_own(line):
     assert not list(unknown_placeholders(line, is_shell=True))
+    assert fill(line, 7, "2028-03-01") == line

@@ -7,6 +7,8 @@ import psutil
 import pytest
 
 from perfcollect import LocalCollector
+from tests.support.processes import eventually
+from tests.support.workloads import program
 
 BURN = """
 import os, signal, time
@@ -50,6 +52,13 @@ def run(collector, command, meanwhile=lambda job: None, **options):
 
 def python(code):
     return [sys.executable, "-IS", "-c", BURN + code]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -111,11 +120,7 @@ def test_a_killed_job_leaves_its_samples_and_no_process(collector):
         collector, python("burn(0.2); time.sleep(0.6); print(flush=True); time.sleep(60)"), kill
     )
     assert usage.totals["cpu_seconds"] >= 0.19
-    for _ in range(100):
-        _, family[:] = psutil.wait_procs(family, timeout=0.05)
-        if all(process.status() == psutil.STATUS_ZOMBIE for process in family):
-            return
-    pytest.fail(f"left running: {family}")
+    eventually(lambda: all(map(has_ended, family)), 10)
 
 
 def test_a_run_that_never_started_measures_nothing(collector):
@@ -125,8 +130,7 @@ def test_a_run_that_never_started_measures_nothing(collector):
 
 
 def test_a_broken_perf_costs_one_warning_and_no_run(tmp_path, monkeypatch):
-    (tmp_path / "perf").write_text("#!/bin/sh\nexit 2\n")
-    (tmp_path / "perf").chmod(0o755)
+    program(tmp_path / "perf", "exit 2")
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     collector = LocalCollector()
     (code, _, first), (_, _, second) = run(collector, ["true"]), run(collector, ["true"])

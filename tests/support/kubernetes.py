@@ -17,8 +17,10 @@ def act(action, began=sys.argv[1]):
     pathlib.Path(began).touch()
     if action == "fail":
         raise ValueError("no such customer")
-    time.sleep(500 * (action == "hang"))
-    return len(b"x" * (2**31 * (action == "outgrow")))
+    if action == "hang":
+        time.sleep(500)
+    if action == "outgrow":
+        return len(b"x" * 2**31)
 
 with SparkContext() as spark:
     actions = pathlib.Path(sys.argv[2]).read_text().split()
@@ -88,4 +90,7 @@ class Site:
         self.began.unlink(missing_ok=True)
         for folder in (self.namespace.uploads, self.namespace.history, self.sshd.tmp):
             for left in folder.iterdir():
-                shutil.rmtree(left) if left.is_dir() else left.unlink()
+                if left.is_dir():
+                    shutil.rmtree(left)
+                else:
+                    left.unlink()

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from hibench.spark.properties import parse_properties
+from tests.support.workloads import program
 
 FOLDERS = ("micro/wordcount", "micro/sort", "websearch/pagerank")
 
@@ -77,9 +78,7 @@ class StandIn:
             file.write(text)
 
     def program(self, name, script):
-        (self.root / name).unlink(missing_ok=True)
-        self.add(name, f"#!/bin/sh\n{script}\n")
-        (self.root / name).chmod(0o755)
+        program(self.root / name, script)
 
     @property
     def properties(self):

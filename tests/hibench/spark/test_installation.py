@@ -67,7 +67,7 @@ def test_java_is_judged_by_sparks_version(tmp_path, spark, java, outcome):
             find_installation(LocalHost(), home, env)
     else:
         problems = find_installation(LocalHost(), home, env).problems()
-        assert [problem.fatal for problem in problems] == [False] * (outcome == "warning")
+        assert [problem.fatal for problem in problems] == ([False] if outcome == "warning" else [])
 
 
 def test_without_java_the_error_says_how_to_get_one(no_java, monkeypatch):

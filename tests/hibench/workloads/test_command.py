@@ -2,7 +2,7 @@ import pytest
 
 from hibench.hosts import LocalHost, work_folder
 from hibench.spark.properties import parse_properties
-from hibench.workloads import CommandWorkload, RunTarget, fill
+from hibench.workloads import CommandWorkload, RunTarget
 from tests.support.processes import long_sleep, running
 from tests.support.workloads import request
 
@@ -22,10 +22,6 @@ def test_a_command_gets_its_settings_folder_and_environment(command, tmp_path):
     assert (outcome.status, outcome.log) == ("ok", "it's $(me)\n")
     assert parse_properties((tmp_path / "seen-7-2026-03-01").read_text()) == settings
     assert not (tmp_path / "x").exists()
-
-
-def test_other_braces_are_left_alone():
-    assert fill("{trial} ${date} {x} {{date}} awk '{print}'", 3, "D") == "3 ${date} {x} {D} awk '{print}'"
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from perfcollect import find_event_logs, read_event_log
 from testbed.sshd import Sshd
 from tests.support.commands import trials
 from tests.support.suite_stand_in import contents
+from tests.support.workloads import program
 
 HOME = os.environ.get("HIBENCH_HOME")
 SPACE = {
@@ -27,10 +28,7 @@ pytestmark = [pytest.mark.spark, pytest.mark.skipif(not HOME, reason="needs HiBe
 @pytest.fixture
 def target(tmp_path):
     # HiBench's monitor would log in to each worker and listen on all its interfaces. Runs do without it.
-    refusing_ssh = tmp_path / "bin/ssh"
-    refusing_ssh.parent.mkdir()
-    refusing_ssh.write_text("#!/bin/sh\nexit 255\n")
-    refusing_ssh.chmod(0o755)
+    refusing_ssh = program(tmp_path / "bin/ssh", "exit 255")
     env = {name: os.environ[name] for name in ("JAVA_HOME", "JAVA_TOOL_OPTIONS") if name in os.environ}
     with Sshd(tmp_path / "sshd") as sshd:
         yield sshd.target | {"env": env | {"PATH": f"{refusing_ssh.parent}:{os.environ['PATH']}"}}
