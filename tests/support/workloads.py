@@ -1,5 +1,6 @@
 """A stand-in for a Spark installation, for tests of what we ask of Spark and make of its answers."""
 
+from hibench.spark.arguments import SubmitLine
 from hibench.workloads import Request
 
 
@@ -12,6 +13,16 @@ def program(path, body):
 
 def java_home(folder, version):
     program(folder / "bin/java", f"echo 'openjdk version \"{version}\" 2025-04-15' >&2")
+    return str(folder)
+
+
+def hadoop_site(folder, name, settings):
+    entries = "".join(
+        f"<property><name>{key}</name><value>{value}</value></property>" for key, value in settings.items()
+    )
+    (folder / f"{name}-site.xml").write_text(
+        f'<?xml version="1.0"?>\n<configuration>{entries}</configuration>'
+    )
     return str(folder)
 
 
@@ -47,3 +58,6 @@ class StandInSpark:
         notes = self.home / f"{name}.calls"
         calls = notes.read_text().split("END\0")[:-1] if notes.exists() else []
         return [call.split("\0")[:-1] for call in calls]
+
+    def last_settings(self):
+        return SubmitLine.parse(self.calls()[-1]).settings()

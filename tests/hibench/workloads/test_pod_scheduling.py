@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from hibench.hosts import LocalHost, work_folder
 from hibench.spark.masters import pod_scheduling
-from hibench.workloads import RunTarget, SubmitWorkload, supervise
-from tests.support.workloads import StandInSpark, request
+from hibench.workloads import supervise
+from tests.support.workloads import request
 
 NODE = {"status": {"allocatable": {"cpu": "3920m", "memory": "16Gi"}}}
 REFUSED = {
@@ -27,7 +26,7 @@ REFUSED = {
     ],
 )
 def test_a_run_is_ended_only_if_no_node_could_ever_hold_its_pod(
-    tmp_path, monkeypatch, asked, nodes, event, is_hopeless
+    submit, spark, tmp_path, monkeypatch, asked, nodes, event, is_hopeless
 ):
     monkeypatch.setattr(pod_scheduling, "LOOK_EVERY_SECONDS", 0)
     monkeypatch.setattr(supervise, "POLL_SECONDS", 0.05)
@@ -40,16 +39,10 @@ def test_a_run_is_ended_only_if_no_node_could_ever_hold_its_pod(
     cases = " ".join(
         f"*'get {kind}'*) echo '{json.dumps({'items': items})}' ;;" for kind, items in answers.items()
     )
-    spark = StandInSpark(tmp_path)
     spark.define("kubectl", f'case "$*" in {cases} esac')
     looks = f"$(tr '\\0' '\\n' <'{spark.home}/kubectl.calls' | grep -c ^pods)"
     waits = f'echo "phase: Pending"; until [ "{looks}" -gt 5 ]; do sleep 0.05; done; echo "phase: Succeeded"'
     spark.define("spark-submit", f'case "$*" in *--kill*) ;; *) {waits} ;; esac')
-    (tmp_path / "job.py").touch()
-    with work_folder(LocalHost(), tmp_path.name) as folder:
-        env = spark.env | {"PATH": f"{spark.home}/bin:/usr/bin:/bin"}
-        target = RunTarget(LocalHost(), folder, spark_home=str(spark.home), env=env)
-        line = ["--master", "k8s://api", "--deploy-mode", "cluster", "job.py"]
-        outcome = SubmitWorkload(target, line, tmp_path).run(request(tmp_path))
+    outcome = submit("--master k8s://api --deploy-mode cluster job.py").run(request(tmp_path))
     assert outcome.status == ("failed" if is_hopeless else "ok")
     assert outcome.reason.startswith("No node is large enough for the driver's pod") == is_hopeless
