@@ -70,9 +70,8 @@ def _busy_spans(stage: Stage) -> Iterator[tuple[float, float]]:
     """One for each slot that the stage used, rebuilt from its task times."""
     start, slots = stage.first_launch or stage.submitted, max(stage.most_at_once, 1)
     ends = [0.0] * slots
-    for seconds in StageLoad([(g.tasks, g.seconds, g.position) for g in stage.task_groups], 0, 0).pieces(
-        slots
-    ):
+    load = StageLoad([(group.tasks, group.seconds, group.position) for group in stage.task_groups], 0, 0)
+    for seconds in load.pieces(slots):
         heapq.heapreplace(ends, ends[0] + seconds)
     stretch = ((stage.completed or start) - start) / (max(ends) or 1)
     return ((start, start + end * stretch) for end in ends)
@@ -102,7 +101,7 @@ def sizings(advice: Advice) -> list[Sizing]:
 def draw_sizings(axes: Axes, advice: Advice, found: list[Sizing]) -> None:
     size, unit = scaled(advice.run.seconds, "s")
     noun = "threads" if advice.run.manager == "local" else "executors"
-    label = f"Predicted, by number of {noun}" + ", with the changes" * bool(advice.changes)
+    label = f"Predicted, by number of {noun}" + (", with the changes" if advice.changes else "")
     axes.plot([each.seconds / size for each in found], [each.cost for each in found], "o-", ms=4, label=label)
     for each in found:
         at = (each.seconds / size, each.cost)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import asdict
 from typing import Any
 
+from agent.report.phrases import conf_flags, cost_change, time_change
 from agent.spark.advice import Advice
 from agent.spark.overlay import overlay_text
-from agent.wording import count, duration, number, percent
+from agent.wording import count, duration, number
 
 MOST_LINES = 20
 
@@ -56,14 +56,12 @@ def headline(advice: Advice) -> str:
         return "Predicted: no change."
     unchanged = advice.unchanged
     seconds, cost = (unchanged.seconds, unchanged.cost) if unchanged else (advice.run.seconds, advice.cost)
-    parts = [_compared(predicted.seconds / seconds, "less time", "more time", "the same time")]
+    parts = [time_change(predicted.seconds / seconds)]
     if predicted.cost and cost:
-        parts.append(_compared(predicted.cost / cost, "cheaper", "more cost", "the same cost"))
-    return f"Predicted: {' and '.join(parts[:: -1 if advice.goal.objective == 'cost' else 1])}."
-
-
-def _compared(ratio: float, less: str, more: str, same: str) -> str:
-    return same if abs(ratio - 1) < 0.005 else f"{percent(abs(ratio - 1))} {less if ratio < 1 else more}"
+        parts.append(cost_change(predicted.cost / cost))
+    if advice.goal.objective == "cost":
+        parts.reverse()
+    return f"Predicted: {' and '.join(parts)}."
 
 
 def predicted_figures(advice: Advice) -> str | None:
@@ -81,11 +79,6 @@ def predicted_figures(advice: Advice) -> str | None:
     return f"{figures} a run."
 
 
-def flags(advice: Advice) -> str:
-    """A flag does nothing for an option that the job's code sets."""
-    return shlex.join(word for name, value in advice.flags.items() for word in ("--conf", f"{name}={value}"))
-
-
 def conf_text(advice: Advice) -> str:
     comments = (headline(advice), "No run has tested these. Apply them on top of your own settings:")
     return overlay_text(advice.flags, comments, "advice.conf", advice.run.profile.spark_version or "")
@@ -100,7 +93,8 @@ def lines(advice: Advice, room: int = MOST_LINES) -> list[str]:
         top.append(f"  {change.option}: {change.before or 'unset'} -> {change.after}")
         if not advice.is_asked and (following is None or following.reason != change.reason):
             top.append(f"    {change.reason}")
-    bottom = ["", "Add after your own spark-submit flags:", f"  {flags(advice)}"] if advice.flags else []
+    flags = conf_flags(advice.flags)
+    bottom = ["", "Add after your own spark-submit flags:", f"  {flags}"] if flags else []
     shown = advice.findings[: max(room - len(top) - len(bottom) - 2, 0) // 2]
     middle = ["", "Also found:"] if shown else []
     for finding in shown:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import msgspec
 
 from agent.report.fleet import text, trend
 from agent.report.page import write_page
+from agent.report.phrases import conf_flags
 from agent.spark.cost import Prices
 from agent.storage.folder import write_atomically
 from agent.storage.spreadsheet import csv_text
@@ -39,8 +39,7 @@ def write_fleet(fleet: text.Record, prices: Prices, folder: Path) -> None:
 
 def _flags(job: text.Record) -> str:
     """A flag does nothing for an option that the job's code sets."""
-    settings = (f"{change['option']}={change['after']}" for change in job["changes"] if not change["in_code"])
-    return shlex.join(word for setting in settings for word in ("--conf", setting))
+    return conf_flags({each["option"]: each["after"] for each in job["changes"] if not each["in_code"]})
 
 
 def _rows(fleet: text.Record) -> Iterator[list[Value | None]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from agent.report.phrases import cost_change, time_change
 from agent.spark.cost import Prices
 from agent.wording import count, number, percent
 
@@ -15,13 +16,13 @@ NAME_WIDTH = 40
 
 
 def headline(fleet: Record, prices: Prices) -> str:
-    totals, saving = fleet["totals"], sum(job["saving"] > 0 for job in fleet["jobs"])
+    totals, worth_tuning = fleet["totals"], sum(job["saving"] > 0 for job in fleet["jobs"])
     if not fleet["jobs"]:
         return "No batch job ended in this period"
-    if not saving:
+    if not worth_tuning:
         return "No change of settings is predicted to make a job noticeably cheaper"
     return (
-        f"Tuning {count(saving, 'job')} is predicted to save {prices.money(totals['saving'])}, "
+        f"Tuning {count(worth_tuning, 'job')} is predicted to save {prices.money(totals['saving'])}, "
         f"{percent(totals['saving'] / totals['cost'])} of the cost"
     )
 
@@ -51,16 +52,10 @@ def prediction(job: Record) -> str:
         return "No change of settings is predicted to make it noticeably cheaper."
     if job["cost_ratio"] is None:
         return "No run succeeded. What should let it finish:"
-    time = job["time_ratio"] - 1
-    took = (
-        "the same time"
-        if abs(time) < 0.005
-        else f"{percent(abs(time))} {'more' if time > 0 else 'less'} time"
-    )
     return (
-        f"Predicted: {percent(1 - job['cost_ratio'])} cheaper and {took}, on its largest run with today's "
-        f"settings, {job['application']}. The saving is on the {count(job['runs_as_today'], 'run')} "
-        "that succeeded with those settings."
+        f"Predicted: {cost_change(job['cost_ratio'])} and {time_change(job['time_ratio'])}, on its largest "
+        f"run with today's settings, {job['application']}. The saving is on the "
+        f"{count(job['runs_as_today'], 'run')} that succeeded with those settings."
     )
 
 
@@ -96,7 +91,8 @@ def lines(fleet: Record, prices: Prices) -> Iterator[str]:
         notes.append(
             f"Listed apart, without advice: {runs} ({kinds}), of {prices.money(totals['others_cost'])}."
         )
-    yield from [""] * bool(notes) + notes
+    if notes:
+        yield from ("", *notes)
 
 
 def _table(jobs: list[Record]) -> Iterator[str]:
