@@ -13,7 +13,7 @@ from agent.spark.findings import LONG_DRIVER_SHARE, findings
 from agent.spark.guide import stage_model
 from agent.spark.packing import unpack
 from agent.spark.rules import IDLE_SHARE
-from agent.wording import number, percent, quantity
+from agent.wording import duration, number, percent, quantity
 
 FEWEST_CONFIGURATIONS = 5
 SKEWED = 3.0
@@ -27,7 +27,7 @@ def ceilings(fitted: FittedStudy) -> list[Statement]:
     if runs and unpack(runs[-1].profile):
         found = findings(stage_model(runs[-1].profile, fitted.study.header.prices))
         return [
-            Statement("measured", each.what, f"About {quantity(each.seconds or 0, 's')} a run. {each.cure}")
+            Statement("measured", each.what, f"Up to {duration(each.seconds or 0)} at stake. {each.cure}")
             for each in found
         ]
     if len(np.unique(np.nan_to_num(fitted.points, nan=-1), axis=0)) < FEWEST_CONFIGURATIONS:
