@@ -9,6 +9,7 @@ from agent.nightly.drift.trend import Trend
 from agent.nightly.folder.ledger import Entry, Ledger
 from agent.nightly.folder.store import night_path
 from agent.nightly.net import net_of
+from agent.report.glossary import objective_words
 from agent.report.nightly.page import MOST_SHOWN, HistoryPage, HistoryRow, write_history_page
 from agent.rollout import changed_options
 from agent.search import Config
@@ -51,7 +52,7 @@ def write_history(ledger: Ledger, folder: Path) -> Path:
             changes=changes,
             runs=entry.runs,
             report=night_path(entry.night) / "report.html" if entry.night and entry.searched else None,
-            objective=entry.objective.name if entry.objective else "",
+            objective=objective_words(entry.objective.name) if entry.objective else "",
             unit=_unit(entry),
             value=entry.performance.value if entry.performance else None,
             input_bytes=entry.performance.input_bytes if entry.performance else None,

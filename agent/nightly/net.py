@@ -7,13 +7,17 @@ from dataclasses import dataclass
 
 from agent.nightly.folder.ledger import MONTH, Entry, Ledger
 from agent.report.study.payback import RESOURCE_OBJECTIVES
+from agent.search import Value
 from agent.study import Study
 from agent.wording import count, quantity
+
+_Lineage = tuple[frozenset[tuple[str, Value]], ...]
 
 
 @dataclass(frozen=True)
 class Net:
     nights: int
+    objective: str
     spent: float
     saved: float
     """If production runs the job once a day."""
@@ -24,8 +28,11 @@ class Net:
         spent, saved, net = (
             quantity(x, self.unit) for x in (self.spent, self.saved, self.saved - self.spent)
         )
+        used = {"cost": f"cost {spent}", "cpu": f"took {spent} of CPU time"}.get(
+            self.objective, f"took {spent}"
+        )
         figures = (
-            f"Over {count(self.nights, 'night')}, tuning runs took {spent}. At one production run a day, "
+            f"Over {count(self.nights, 'night')}, tuning runs {used}. At one production run a day, "
             f"the settings in force saved {saved}: a net {net}."
         )
         if self.saved >= self.spent:
@@ -41,9 +48,11 @@ class Net:
 def spent_on(study: Study) -> float:
     """A run that failed has no value, so it is charged at the others' rate."""
     seconds = sum(trial.seconds or 0 for trial in study.trials)
+    if study.header.objective.name not in RESOURCE_OBJECTIVES:
+        return seconds
     valued = [(trial.value, trial.seconds) for trial in study.trials if trial.value and trial.seconds]
-    if study.header.objective.name not in RESOURCE_OBJECTIVES or not valued:
-        return seconds * (study.header.objective.name not in RESOURCE_OBJECTIVES)
+    if not valued:
+        return 0
     return seconds * sum(value for value, _ in valued) / sum(length for _, length in valued)
 
 
@@ -52,17 +61,25 @@ def net_of(ledger: Ledger) -> Net | None:
     last = next((night for night in reversed(ledger.nights) if _one_run(night)), None)
     if last is None:
         return None
-    speedups: dict[str, float] = {}
+    speedups: dict[_Lineage, float] = {}
     for entry in ledger.entries:
-        if entry.action == "promoted" and entry.speedup:
-            speedups[repr(entry.lineage)] = speedups.get(repr(entry.lineage[:-1]), 1) * entry.speedup
+        # A gain in time says nothing of cost.
+        if entry.action == "promoted" and entry.speedup and entry.objective == last.objective:
+            lineage = _lineage(entry)
+            speedups[lineage] = speedups.get(lineage[:-1], 1) * entry.speedup
     nights = [night for night in ledger.nights[-MONTH:] if night.objective in (None, last.objective)]
     return Net(
         len(nights),
+        last.objective.name if last.objective else "",
         spent=sum(night.runs * _one_run(night) if night.spent is None else night.spent for night in nights),
-        saved=sum(_one_run(night) * (speedups.get(repr(night.lineage), 1) - 1) for night in nights),
+        saved=sum(_one_run(night) * (speedups.get(_lineage(night), 1) - 1) for night in nights),
         unit=last.prices.currency if last.prices else "s",
     )
+
+
+def _lineage(entry: Entry) -> _Lineage:
+    """As a key that does not depend on the order of the study file's options."""
+    return tuple(frozenset(changes.items()) for changes in entry.lineage)
 
 
 def _one_run(night: Entry) -> float:

@@ -56,5 +56,9 @@ def metric_term(name: str) -> Term:
     return METRICS.get(name) or TOTALS.get(name) or Term(name)
 
 
+def objective_words(name: str) -> str:
+    return _OBJECTIVES.get(name, name)
+
+
 def objective_term(header: Header) -> Term:
-    return Term(_OBJECTIVES.get(header.objective.name, header.objective.name), header.unit)
+    return Term(objective_words(header.objective.name), header.unit)

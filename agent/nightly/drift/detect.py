@@ -10,8 +10,9 @@ from statistics import fmean, geometric_mean
 
 from agent.nightly.drift.trend import Trend
 from agent.nightly.folder.ledger import Drift, Entry, Performance, Setup
+from agent.report.glossary import metric_term, objective_words
 from agent.study.records import Header, Trial
-from agent.wording import listing, number, percent, quantity
+from agent.wording import capitalised, listing, percent, quantity
 
 STANDARD_ERRORS = 2.5
 LEAST_SHIFT = math.log(1.08)
@@ -96,7 +97,7 @@ def measured_drift(
     shift, error = Trend.of(nights, objective.name).surprise(performance, earlier)
     if abs(shift) > max(STANDARD_ERRORS * error, LEAST_SHIFT):
         what = (
-            f"The job's {objective.name} is {percent(abs(math.expm1(shift)))} "
+            f"The job's {objective_words(objective.name)} is {percent(abs(math.expm1(shift)))} "
             f"{'above' if shift > 0 else 'below'} what recent nights predict."
         )
         yield Drift(
@@ -108,7 +109,8 @@ def measured_drift(
         if len(usual) >= FEWEST_NIGHTS_FOR_METRICS and not (
             (min(usual) - amount) / factor <= value <= max(usual) * factor + amount
         ):
-            what = f"The metric {name} is {number(value)}; it was about {number(fmean(usual))}."
+            term = metric_term(name)
+            what = f"{capitalised(term.words)} is {term.show(value)}; it was about {term.show(fmean(usual))}."
             yield Drift(kind="metrics", what=what)
 
 

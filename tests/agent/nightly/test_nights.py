@@ -84,6 +84,19 @@ def test_drift_brings_three_nights_of_search(site, change, kind):
     assert site.current == ZSTD
 
 
+@pytest.mark.parametrize(
+    ("metric", "before", "after", "said"),
+    [
+        ("spill_mib", 0, 900, "Spill is 944 MB; it was about 0 B."),
+        ("gc_share", 0.05, 0.3, "GC share of task time is 30%; it was about 5%."),
+    ],
+)
+def test_a_metric_that_drifts_is_told_with_its_unit(site, metric, before, after, said):
+    for _ in range(2):
+        site.night(metrics={metric: before})
+    assert [drift.what for drift in site.night(metrics={metric: after}).drift] == [said]
+
+
 def test_runs_from_before_a_drift_count_as_much_older(settled):
     settled.night(spark="4.1.0")
     settled.night(hours_later=0)
@@ -266,3 +279,27 @@ def test_the_net_figure_sets_the_nights_runs_against_one_production_run_a_day(si
     net = net_of(read_ledger(site.folder))
     assert (net.spent, net.saved) == (pytest.approx(seconds), pytest.approx(3 * 50, rel=0.02))
     assert "`sparktune run`" in net.note
+
+
+@pytest.mark.parametrize("is_gated", [False, True])
+def test_the_order_of_the_options_does_not_change_the_net_figure(site, is_gated):
+    space = CODECS | {"buffer": {"choices": ["small", "large"], "default": "small"}}
+    keys = {"nightly": {"require_approval": is_gated}}
+    site.seconds = lambda config: 50 if config == ZSTD | {"buffer": "large"} else 100
+    site.night(keys=keys | {"space": space})
+    if is_gated:
+        site.approve(1)
+    for _ in range(2):
+        site.night(keys=keys | {"space": dict(reversed(space.items()))})
+    nights_in_force = 2 if is_gated else 3
+    assert net_of(read_ledger(site.folder)).saved == pytest.approx(nights_in_force * 50, rel=0.02)
+
+
+def test_a_gain_in_time_is_not_counted_as_one_in_another_objective(settled):
+    def as_hungry(config):
+        return Observation(status="ok", value=400, seconds=50, input_bytes=settled.input_bytes)
+
+    settled.night(keys={"objective": "cpu"}, seconds=as_hungry)
+    net = net_of(read_ledger(settled.folder))
+    assert (settled.current, net.saved) == (ZSTD, 0)
+    assert "of CPU time" in net.note
