@@ -1,1 +1,1 @@
-"""Retuning night after night: promotion, rollback, and the schedules that start it."""
+"""Retuning night after night: drift, promotion and rollback."""

@@ -19,7 +19,6 @@ from agent.nightly.folder.ledger import Entry, StartedNight
 from agent.nightly.folder.store import Store
 from agent.nightly.night import Night
 from agent.nightly.plan import NightPlan
-from agent.nightly.search.priors import earlier_study
 from agent.nightly.undecided import close_undecided, give_up
 from agent.redact import Secrets
 from agent.study import Runner, Watcher, open_journal
@@ -83,9 +82,9 @@ def _open(file: StudyFile, store: Store, own: Header, now: datetime) -> NightPla
 
 def _decide(plan: NightPlan, target: ReadyTarget, watch: Watcher) -> Entry:
     store, number = plan.store, plan.store.ledger.next_night
-    folder, resumed = store.night_folder(number), earlier_study(store, number)
+    folder, resumed = store.night_folder(number), store.study_of(number)
     runner = target.runner(folder, plan.deadline)
-    latest = resumed or next(filter(None, (earlier_study(store, n) for n in range(number - 1, 0, -1))), None)
+    latest = resumed or next(filter(None, map(store.study_of, range(number - 1, 0, -1))), None)
     if latest and latest.running:
         runner.abandon(latest.running, latest)
     with open_journal(folder, resumed.header if resumed else plan.header(), target.secrets) as journal:

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from agent.nightly.folder.store import Store
 from agent.nightly.net import spent_on
-from agent.nightly.search.priors import earlier_study
 
 
 def give_up(store: Store, why: str) -> None:
@@ -17,7 +16,7 @@ def give_up(store: Store, why: str) -> None:
 
 def close_undecided(store: Store, time: datetime, note: str, error: str | None = None) -> None:
     night = store.ledger.next_night
-    study = earlier_study(store, night)
+    study = store.study_of(night)
     store.record(
         store.entry(
             night,

@@ -13,7 +13,7 @@ from agent.errors import InputError
 from agent.nightly.folder.ledger import LEDGER, Action, Entry, Ledger, read_ledger
 from agent.spark.overlay import APPLY, overlay_text
 from agent.storage.folder import owning, write_atomically
-from agent.study import JOURNAL
+from agent.study import JOURNAL, Study, find_study
 from agent.study.result import as_settings
 from agent.text import read_text
 from hibench.spark.properties import parse_properties
@@ -34,6 +34,13 @@ class Store:
 
     def night_folder(self, night: int) -> Path:
         return self.folder / night_path(night)
+
+    def study_of(self, night: int) -> Study | None:
+        """An old journal that is lost or damaged is no reason to stop."""
+        try:
+            return find_study(self.night_folder(night))
+        except InputError:
+            return None
 
     def update(self, **changes: object) -> None:
         self.ledger = self.ledger.model_copy(update=changes)

@@ -7,24 +7,15 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice
 
-from agent.errors import InputError
 from agent.nightly.folder.ledger import Drift
 from agent.nightly.folder.store import Store
 from agent.search import Measurement, Space
-from agent.study import Study, find_study
+from agent.study import Study
 from agent.study.records import Header, Trial
 
 MOST_RUNS = 120
 DAYS_PER_DRIFT = 90
 """A run from before a drift counts as so much older."""
-
-
-def earlier_study(store: Store, night: int) -> Study | None:
-    """An old journal that is lost or damaged is no reason to stop."""
-    try:
-        return find_study(store.night_folder(night))
-    except InputError:
-        return None
 
 
 def prior_for(
@@ -47,10 +38,9 @@ def _newest_first(
         drifts += any(found.kind != "input" for found in drift)
         drift = night.drift
         age = max(nights_ago, round((began - night.time) / timedelta(days=1))) + DAYS_PER_DRIFT * drifts
-        study = earlier_study(store, night.night or 0)
-        for trial in reversed(study.trials) if study else ():
-            if study and (run := _translated(trial, study, header, space)):
-                yield _aged(run, age)
+        if study := store.study_of(night.night or 0):
+            runs = (_translated(trial, study, header, space) for trial in reversed(study.trials))
+            yield from (_aged(run, age) for run in runs if run)
 
 
 def _translated(trial: Trial, study: Study, header: Header, space: Space) -> Measurement | None:

@@ -1,4 +1,4 @@
-"""One month of each kind from testbed.simulated_nights.py, which runs twenty."""
+"""One month of each kind. benchmarks.nightly runs twenty."""
 
 from testbed.simulated_nights import CLOSE, MOVE, NIGHTS, flat, loss, month, moved
 
