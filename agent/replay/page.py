@@ -26,7 +26,7 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
     chart = draw_chart(folder, "loss", description, partial(_draw, comparison), height=3.6, width=6.4)
     write_page(
         folder / "report.html",
-        "replays.html",
+        "replay/comparison.html",
         comparison=comparison,
         headline=headline(comparison),
         chart=chart,

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 # Okabe and Ito's colours stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
@@ -115,6 +115,13 @@ def legend(axes: Axes, columns: int = 3) -> None:
         handlelength=1.3,
         handletextpad=0.4,
     )
+
+
+def numbered_axis(axes: Axes, name: str, first: int, last: int) -> None:
+    """An x axis of runs or nights."""
+    axes.set(xlabel=name, xlim=(first - 0.7, last + 0.7))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y")
 
 
 def log_scale(axes: Axes, which: str = "y") -> None:

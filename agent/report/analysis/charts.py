@@ -44,10 +44,10 @@ def heat_map(
 
     def draw(axes: Axes) -> None:
         mesh = axes.pcolormesh(values, cmap=colours, vmin=span[0], vmax=span[1], edgecolors="white", lw=1)
+        is_dark = mesh.to_rgba(values)[..., :3].mean(axis=-1) < 0.56
         for (row, column), value in np.ndenumerate(values):
             if np.isfinite(value) and table.shape[1] <= 9:
-                dark = mesh.to_rgba(values)[row, column, :3].mean() < 0.56
-                ink = "white" if dark else INK
+                ink = "white" if is_dark[row, column] else INK
                 axes.text(column + 0.5, row + 0.5, write(value), ha="center", va="center", size=8, color=ink)
         across, down = ([label(str(each), 20) for each in names] for names in (table.columns, table.index))
         axes.set_xticks(np.arange(len(across)) + 0.5, across, rotation=35, ha="right", rotation_mode="anchor")

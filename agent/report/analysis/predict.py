@@ -57,8 +57,7 @@ def _fit_chart(folder: Path, found: HeldOutFit, target: str) -> Chart:
     def draw(axes: Axes) -> None:
         ends = [found.actual.min(), found.actual.max()]
         axes.plot(ends, ends, color=GREY, linewidth=0.8)
-        many = len(found.actual) > 1000
-        axes.scatter(found.actual, found.predicted, s=12, color=BLUE, alpha=0.45, lw=0, rasterized=many)
+        axes.scatter(found.actual, found.predicted, s=12, color=BLUE, alpha=0.45, lw=0)
         axes.set(xlabel=f"measured {label(target)}", ylabel="predicted")
         axes.grid()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from agent.paddle.similar import Similarity
+from agent.paddle.similar import ALIKE, Similarity
 from agent.report.analysis.charts import heat_map
 from agent.report.page import write_page
 from agent.wording import count, listing, percent
@@ -21,6 +21,7 @@ def write_similarity(folder: Path, found: Similarity) -> Path:
         source=count(len(found.likeness), "job"),
         warnings=(),
         headline=headline(found),
+        alike=ALIKE,
         likeness=heat_map(folder, "likeness", found.likeness, "Blues", (0.3, 1), "{:.2f}".format),
         signatures=heat_map(folder, "signatures", directions, "RdBu", (-1.3, 1.3), "{:+.1f}".format),
         standing=several and heat_map(folder, "hardware", found.standing, "Blues", (0.6, 1.1), percent),

@@ -75,7 +75,7 @@ def write_history_page(page: HistoryPage, folder: Path) -> Path:
         charts["sizes"] = style.draw_chart(folder, "input", "The input's size by night", draw, height=2.2)
     return write_page(
         folder / HISTORY,
-        "history.html",
+        "nightly/history.html",
         page=page,
         latest=page.rows[-1],
         nights=every_night,
@@ -122,6 +122,5 @@ def _draw_sizes(nights: Sequence[HistoryRow], axes: Axes) -> None:
 
 
 def _frame(axes: Axes, nights: Sequence[HistoryRow], label: str) -> None:
-    axes.set(xlabel="night", ylabel=label, xlim=((nights[0].night or 0) - 0.7, (nights[-1].night or 0) + 0.7))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    axes.grid(axis="y")
+    style.numbered_axis(axes, "night", nights[0].night or 0, nights[-1].night or 0)
+    axes.set_ylabel(label)

@@ -7,7 +7,6 @@ from itertools import accumulate
 from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from agent.report import style
 from agent.report.page import write_page
@@ -75,7 +74,5 @@ def _draw_input(status: Status, axes: Axes) -> None:
 
 
 def _frame(axes: Axes, status: Status, label: str) -> None:
-    first, last = status.history[0].number, status.history[-1].number
-    axes.set(xlabel="run", ylabel=label, xlim=(first - 0.7, last + 0.7))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    axes.grid(axis="y")
+    style.numbered_axis(axes, "run", status.history[0].number, status.history[-1].number)
+    axes.set_ylabel(label)

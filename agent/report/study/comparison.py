@@ -67,12 +67,13 @@ def differences(rows: list[Row]) -> list[Statement]:
     found, alike = [], []
     for option, here, there in rows:
         if here and there:
-            found += (own := list(_differences(option, here, there)))
-            alike += [option] if here.effect.matters and there.effect.matters and not own else []
+            own = list(_differences(option, here, there))
+            found += own
+            if here.effect.matters and there.effect.matters and not own:
+                alike.append(option)
     if alike:
-        found.append(
-            Statement("modelled", f"{listing(alike)} matter{'s' * (len(alike) == 1)} in both studies.")
-        )
+        verb = "matters" if len(alike) == 1 else "matter"
+        found.append(Statement("modelled", f"{listing(alike)} {verb} in both studies."))
     return found
 
 

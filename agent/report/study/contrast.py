@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,9 +98,9 @@ def _stage_seconds(runs: Sequence[Trial]) -> dict[str, float]:
     seen: dict[str, list[float]] = {}
     for run in runs:
         # The stages of a loop, and many of a SQL query, share one name.
-        sums: Counter[str] = Counter()
+        sums: defaultdict[str, float] = defaultdict(float)
         for stage in run.stages:
-            sums.update({stage.name: stage.seconds})
+            sums[stage.name] += stage.seconds
         for name, seconds in sums.items():
             seen.setdefault(name, []).append(seconds)
     return {name: median(seconds) for name, seconds in seen.items()}

@@ -38,8 +38,13 @@ def draw_gallery(
     against: RidgeComparison | None,
 ) -> dict[str, Chart]:
     """Charts of an earlier report that this one lacks are removed, or they would pass for current."""
-    plans = [*_of_runs(fitted), *_of_model(fitted, routes), *_of(ridges, ""), *_of(against, "against-")]
-    charts = {p.name: draw_chart(folder, p.name, p.description, p.draw, height=p.height) for p in plans}
+    specs = [
+        *_of_runs(fitted),
+        *_of_model(fitted, routes),
+        *_of_ridges(ridges),
+        *_of_ridges(against, "against-"),
+    ]
+    charts = {s.name: draw_chart(folder, s.name, s.description, s.draw, height=s.height) for s in specs}
     for name in set(NAMES) - set(charts):
         for suffix in ("png", "svg"):
             (folder / "charts" / f"{name}.{suffix}").unlink(missing_ok=True)
@@ -75,7 +80,7 @@ def _of_model(fitted: FittedStudy, routes: Sequence[Route]) -> Iterator[_ChartSp
         )
 
 
-def _of(ridges: RidgeComparison | None, prefix: str) -> Iterator[_ChartSpec]:
+def _of_ridges(ridges: RidgeComparison | None, prefix: str = "") -> Iterator[_ChartSpec]:
     if ridges and len(ridges.metrics) >= paper.FEWEST_SPOKES:
         description = f"Each metric's coefficient on performance. {ridges.before_name}. {ridges.after_name}."
         yield _ChartSpec(f"{prefix}radar", description, lambda axes: paper.radar(axes, ridges), 4.0)

@@ -116,9 +116,8 @@ def _moved(pair: Pair) -> str:
     term = pair.term
     before, after = term.show(pair.before), term.show(pair.after)
     if pair.after < pair.before and term.words == "spill":
-        return f"removed {term.show(pair.before - pair.after)} of spill" + (
-            f", leaving {after}" if pair.after else ""
-        )
+        left = f", leaving {after}" if pair.after else ""
+        return f"removed {term.show(pair.before - pair.after)} of spill{left}"
     return f"{'raised' if pair.after > pair.before else 'cut'} {term.words} from {before} to {after}"
 
 

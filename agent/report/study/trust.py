@@ -72,7 +72,7 @@ def _noise_text(fitted: FittedStudy) -> str:
     spread, source = _noise(fitted)
     if spread is None:
         return "Unknown: no configuration ran twice."
-    return f"{spread:.{0 if spread >= 0.0095 else 1}%} (standard deviation), {source}."
+    return f"{percent(spread)} (standard deviation), {source}."
 
 
 def _fit(fitted: FittedStudy) -> str:

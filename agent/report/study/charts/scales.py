@@ -21,7 +21,7 @@ TICK_CHARACTERS = 52
 """What fits side by side under a chart."""
 
 
-def measure_axis(axes: Axes, term: Term, values: Sequence[float], which: str = "y", note: str = "") -> None:
+def measure_axis(axes: Axes, term: Term, values: Sequence[float], which: str = "y") -> None:
     """Label an axis, after plotting, in the multiple of the unit that suits the values."""
     size, unit = scaled(float(np.median(values)), term.unit) if len(values) else (1, term.unit)
     axis = axes.xaxis if which == "x" else axes.yaxis
@@ -33,13 +33,9 @@ def measure_axis(axes: Axes, term: Term, values: Sequence[float], which: str = "
         low, high = axis.get_view_interval()
         ticks = MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]).tick_values(low / size, high / size)
         axis.set_ticks([tick for tick in np.multiply(ticks, size) if low <= tick <= high])
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value / size)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value / size, digits=5)))
     name = capitalised(label(term.words, 24))
-    axis.set_label_text(name + (f" ({', '.join(remarks)})" if remarks else "") + note)
-
-
-def _tick(value: float) -> str:
-    return number(value, digits=5)
+    axis.set_label_text(name + (f" ({', '.join(remarks)})" if remarks else ""))
 
 
 def option_axis(axes: Axes, option: Option, at: Array) -> None:
