@@ -1,4 +1,4 @@
-"""Which rows are held out together."""
+"""Which rows are analysed, and which of them are held out together."""
 
 from __future__ import annotations
 
@@ -8,9 +8,17 @@ import pandas as pd
 from agent.errors import InputError
 from agent.paddle.arrays import Indices
 
+MIN_ROWS, MAX_ROWS = 10, 5000
 FOLDS = 5
 # One fold to score on, one to choose on, and one to learn from.
 MIN_GROUPS = 3
+
+
+def sample_rows(rows: int, seed: int) -> tuple[Indices, tuple[str, ...]]:
+    """The rows to analyse, in their order, and a warning if some are left out."""
+    kept = np.sort(np.random.default_rng(seed).permutation(rows)[:MAX_ROWS])
+    warning = f"A random {MAX_ROWS:,} of the {rows:,} rows were analysed."
+    return kept, (warning,) if rows > MAX_ROWS else ()
 
 
 def assign_folds(rows: int, seed: int, groups: pd.Series[str] | None = None) -> Indices:

@@ -13,12 +13,10 @@ from agent.errors import InputError
 from agent.paddle.arrays import Floats, Mask
 from agent.paddle.choice import Curve, Overfit, Search
 from agent.paddle.features import Factor, Features, shares
-from agent.paddle.folds import assign_folds
+from agent.paddle.folds import MIN_ROWS, assign_folds, sample_rows
 from agent.paddle.influence import ranked, reliance
 from agent.paddle.models import Candidate, Training, TrainingSet
 
-MIN_ROWS = 10
-MAX_ROWS = 5000
 TREES = 60
 WEAK_R2 = 0.3
 
@@ -49,7 +47,7 @@ def predict(problem: TrainingSet, held_out_by: pd.Series[str] | None = None) -> 
     rows = len(problem.target)
     if rows < MIN_ROWS:
         raise InputError(f"Choosing and testing a model takes at least {MIN_ROWS} rows; there are {rows}.")
-    kept = np.sort(np.random.default_rng(problem.seed).permutation(rows)[:MAX_ROWS])
+    kept, warnings = sample_rows(rows, problem.seed)
     problem = replace(problem, inputs=problem.inputs.iloc[kept], target=problem.target[kept])
     target = problem.target
     folds = assign_folds(len(kept), problem.seed, None if held_out_by is None else held_out_by.iloc[kept])
@@ -62,6 +60,10 @@ def predict(problem: TrainingSet, held_out_by: pd.Series[str] | None = None) -> 
 
     factors = whole.features.factors
     r2 = float(r2_score(target, tests.predicted))
+    if r2 < WEAK_R2:
+        warnings += (
+            f"The model predicts held-out rows poorly (R² {r2:.2f}), so its influences mean little.",
+        )
     return HeldOutFit(
         r2=r2,
         mae=float(mean_absolute_error(target, tests.predicted)),
@@ -77,7 +79,7 @@ def predict(problem: TrainingSet, held_out_by: pd.Series[str] | None = None) -> 
         overfits=tuple(search.overfits(len(factors))),
         actual=target,
         predicted=tests.predicted,
-        warnings=_warnings(rows, r2),
+        warnings=warnings,
     )
 
 
@@ -124,14 +126,3 @@ def _boost(problem: TrainingSet, held: Mask) -> Floats:
 def _as_fitted(candidate: Candidate, whole: Training) -> Candidate:
     factors = min(candidate.factors, len(whole.features.factors))
     return replace(candidate, factors=factors, columns=len(whole.pick(candidate)) - factors)
-
-
-def _warnings(rows: int, r2: float) -> tuple[str, ...]:
-    warnings = []
-    if rows > MAX_ROWS:
-        warnings.append(f"A random {MAX_ROWS:,} of the {rows:,} rows were analysed.")
-    if r2 < WEAK_R2:
-        warnings.append(
-            f"The model predicts held-out rows poorly (R² {r2:.2f}), so its influences mean little."
-        )
-    return tuple(warnings)

@@ -14,14 +14,12 @@ from sklearn.preprocessing import StandardScaler
 from agent.errors import InputError
 from agent.paddle.arrays import Floats, Indices
 from agent.paddle.features import Factor, Features, shares, summarise
-from agent.paddle.folds import MIN_GROUPS, assign_folds
+from agent.paddle.folds import MIN_GROUPS, MIN_ROWS, assign_folds, sample_rows
 from agent.paddle.influence import ranked
 
 PADDLE, NEIGHBOURS, SINGLE_BEST = "PADDLE", "nearest neighbours", "single best"
 METHODS = (PADDLE, NEIGHBOURS, SINGLE_BEST)
 
-MIN_ROWS = 10
-MAX_ROWS = 5000
 VOTERS = 5
 NEAR_BEST = 1.1
 # A problem is unfamiliar beyond this many times the distance within which most have their voters.
@@ -120,7 +118,7 @@ def select(
     rows = len(times)
     if rows < MIN_ROWS:
         raise InputError(f"Testing a selection takes at least {MIN_ROWS} timed rows; there are {rows}.")
-    kept = np.sort(np.random.default_rng(seed).permutation(rows)[:MAX_ROWS])
+    kept, warnings = sample_rows(rows, seed)
     inputs, seconds = inputs.iloc[kept], times.to_numpy(float)[kept]
     ratios = np.where(np.isnan(seconds), np.nanmax(seconds, axis=1, keepdims=True), seconds)
     ratios /= ratios.min(axis=1, keepdims=True)
@@ -149,7 +147,7 @@ def select(
         option_factors=Features(pd.DataFrame(np.log(ratios), columns=times.columns), seed).factors,
         method=method,
         recommendations=picks,
-        warnings=(f"A random {MAX_ROWS:,} of the {rows:,} rows were analysed.",) if rows > MAX_ROWS else (),
+        warnings=warnings,
     )
 
 

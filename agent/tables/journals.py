@@ -18,7 +18,7 @@ OTHER_OBJECTIVES = {"time": TIME, "seconds": TIME, "throughput": THROUGHPUT}
 
 
 def find_journals(path: Path) -> list[Path]:
-    """Oldest first, since nights are named by their dates."""
+    """Oldest first, since nights' numbers are padded with zeros."""
     if not path.is_dir():
         return [path] if path.suffix.lower() == ".jsonl" else []
     for pattern in (JOURNAL, f"*/{JOURNAL}", f"*/*/{JOURNAL}"):

@@ -44,7 +44,9 @@ class Results:
 
     @property
     def finished_values(self) -> Numbers:
-        return np.where([s in SUCCESS for s in self.statuses] or True, self.values, np.nan)
+        if not self.statuses:
+            return self.values
+        return np.where([status in SUCCESS for status in self.statuses], self.values, np.nan)
 
     def observe(self, row: int) -> Observation:
         value, status = float(self.values[row]), self.statuses[row] if self.statuses else ""

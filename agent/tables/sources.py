@@ -23,10 +23,10 @@ def read_recording(path: Path, selection: Selection) -> Recording:
 
 
 def read_runs(path: Path) -> Table:
-    return as_runs(read_table(table_at(path)))
+    return as_runs(read_table(_table_at(path)))
 
 
-def table_at(path: Path) -> Path:
+def _table_at(path: Path) -> Path:
     if not path.is_dir():
         return path
     if (path / "trials.csv").is_file():

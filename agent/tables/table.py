@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,9 @@ from agent.tables.layout import Layout, tidy
 from agent.tables.rows import open_sheet
 from agent.units import DURATION, FLOAT, SIZE, Unit
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 CHUNK_CELLS = 100_000
 SAMPLE_CELLS = 300
+NAMES_SHOWN = 25
 NOT_PLAIN = re.compile(r"[^0-9.eE+\-\n]")
 
 
@@ -66,8 +64,9 @@ class Table:
             return found
         if close := difflib.get_close_matches(name.casefold(), self._by_folded_name, n=1):
             raise InputError(f"{self.path} has no column {name!r}. Did you mean {self.get(close[0])!r}?")
-        shown = ", ".join(repr(known[:40]) for known in self.names[:25]) + ", ..." * (len(self.names) > 25)
-        raise InputError(f"{self.path} has no column {name!r}. Its columns are {shown}.")
+        shown = ", ".join(repr(known[:40]) for known in self.names[:NAMES_SHOWN])
+        more = ", ..." if len(self.names) > NAMES_SHOWN else ""
+        raise InputError(f"{self.path} has no column {name!r}. Its columns are {shown}{more}.")
 
     def text(self, name: str) -> list[str]:
         return self._columns[self.find(name)].split("\n")
@@ -81,13 +80,6 @@ class Table:
         """Sizes in bytes, durations in seconds, switches as 0 and 1, and NaN where nothing was measured."""
         amounts, unit = self.quantities(name, bare_m=bare_m)
         return amounts / DURATION.factors["s"] if unit is DURATION else amounts
-
-    def frame(self, names: Iterable[str] | None = None) -> pd.DataFrame:
-        """Numeric columns as `numbers` gives them, and the others as text."""
-        import pandas as pd
-
-        found = map(self.find, self.names if names is None else names)
-        return pd.DataFrame({n: self.numbers(n) if self.is_numeric(n) else self.text(n) for n in found})
 
     def quantities(self, name: str, *, bare_m: Unit = SIZE) -> Quantities:
         """`bare_m` is what `5m` measures when nothing else in the column tells."""

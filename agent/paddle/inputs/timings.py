@@ -26,8 +26,9 @@ class Timings:
 def join_timings(
     features: InputTable, times: InputTable, key: str, group: str | None, ignore: Sequence[str]
 ) -> Timings:
-    if unknown := [name for name in ignore if not (features.table.get(name) or times.table.get(name))]:
-        features.table.find(unknown[0])
+    for name in ignore:
+        if not times.table.get(name):
+            features.table.find(name)  # Refuses a name that neither table has.
     options = times.input_names([key, *filter(times.table.get, [*ignore, group or key])])
     labels = [name for name in options if not times.table.is_numeric(name)]
     seconds = _read_times(times, [name for name in options if name not in labels]).set_axis(_keys(times, key))
@@ -54,7 +55,7 @@ def read_new_rows(source: InputTable, key: str, like: pd.DataFrame) -> pd.DataFr
     """The features of problems that have not been timed, typed as in the table that was learned from."""
     numbers = source.numbers(like.select_dtypes("number").columns)
     words = source.frame(like.select_dtypes(exclude="number").columns)
-    _keys(source, key)
+    _keys(source, key)  # Refuses empty and repeated names.
     return numbers.join(words, how="outer").set_axis(source.text(key))
 
 
