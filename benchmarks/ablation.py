@@ -7,18 +7,15 @@ from __future__ import annotations
 
 import argparse
 import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
-from io import StringIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.referee import studies
+from benchmarks.referee.contest import load_clusters
+from benchmarks.referee.studies import play_all
 
 
 @dataclass(frozen=True)
@@ -46,17 +43,8 @@ PARTS = {
 
 
 def play(part: Part, seeds: int) -> pd.DataFrame:
-    """A row per tuning job."""
-    with TemporaryDirectory() as folder, redirect_stdout(StringIO()):
-        jobs = Path(folder) / "jobs.csv"
-        flags = [
-            f"--scenario={part.scenario}",
-            f"--budget={part.budget}",
-            f"--seeds={seeds}",
-            f"--csv={jobs}",
-        ]
-        studies.main(["sparktune:gil++", *flags])
-        return pd.read_csv(jobs)
+    clusters = load_clusters(part.scenario)
+    return play_all(["sparktune:gil++"], part.scenario, clusters, part.budget, range(seeds))
 
 
 def main() -> None:

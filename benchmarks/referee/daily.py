@@ -6,21 +6,17 @@ import argparse
 import time
 import warnings
 import zlib
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Generic
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks.referee import daily_players, emulator, grid
+from benchmarks.referee import daily_players, emulator
+from benchmarks.referee.contest import add_shared_flags, load_clusters, print_scores
 from benchmarks.referee.emulator import Config
 from benchmarks.referee.players import Match
 from benchmarks.referee.scenarios import Cluster, Crashes
-from benchmarks.referee.scores import summarised
-from benchmarks.referee.studies import MIN_R2
-from testbed.data import data_folder
 
 USUAL_SECONDS, USUAL_BYTES = 1800, 50e9
 BAD_DAY = 1.25
@@ -88,7 +84,7 @@ class Noisy(Untuned[emulator.Emulator]):
         return super().noisy_speed(config) * self.rng.lognormal(0, 0.25)
 
 
-class Null(Untuned[emulator.Emulator]):
+class Shrinking(Untuned[emulator.Emulator]):
     """No option matters, and the input shrinks, so that later runs look better."""
 
     growth = -0.01
@@ -109,7 +105,7 @@ SCENARIOS: dict[str, type[Untuned[Any]]] = {
     "tuned": Tuned,
     "cliff": Cliff,
     "noisy": Noisy,
-    "null": Null,
+    "null": Shrinking,
     "grids": Untuned,
 }
 
@@ -144,37 +140,20 @@ def play(player: str, job: Untuned[Any], seed: int) -> dict[str, str | float]:
     }
 
 
-def main(argv: list[str] | None = None) -> pd.DataFrame:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("players", nargs="+", help=daily_players.make.__doc__)
-    parser.add_argument("--scenario", choices=SCENARIOS, default="untuned")
-    parser.add_argument(
-        "--data", type=Path, help="another folder like data/gil, or like data/tables for grids"
-    )
+    add_shared_flags(parser, daily_players.make.__doc__, SCENARIOS)
     parser.add_argument("--days", type=int, default=60)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--csv", type=Path, help="write every job's result here")
-    args = parser.parse_args(argv)
+    args = parser.parse_args()
     warnings.simplefilter("ignore")
-
-    clusters: Sequence[emulator.Emulator | grid.Grid]
-    if args.scenario == "grids":
-        clusters = grid.load(data_folder("tables", args.data))
-    else:
-        clusters = [
-            c
-            for c in emulator.load(data_folder("gil", args.data))
-            if args.scenario == "null" or c.r2 >= MIN_R2
-        ]
+    clusters, _ = load_clusters(args.scenario, args.data, args.workloads)
     jobs = pd.DataFrame(
         play(player, SCENARIOS[args.scenario](cluster, seed, args.days), seed)
         for player in args.players
         for cluster in clusters
         for seed in range(args.first_seed, args.first_seed + args.seeds)
     )
-    title = f"{args.scenario}, {args.days} days, {len(clusters)} tables x {args.seeds} seeds"
-    return summarised(jobs, title, "saved %", args.csv)
+    print_scores(jobs, f"{args.scenario}, {args.days} days", "saved %", args.csv)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
 import agent
@@ -26,9 +27,8 @@ class SpreadStudy:
     """An ordinary study spread over the first 30 days, scored by bytes a second; then its pick for good."""
 
     def __init__(self, match: Match, name: str) -> None:
-        self.baseline, self.days = match.baseline, 0
-        short = Match(match.levels, match.unordered, match.baseline, STUDY_RUNS, match.seed, [])
-        self.player = players.make(name, short)
+        self.days = 0
+        self.player = players.make(name, replace(match, budget=STUDY_RUNS))
 
     def ask(self, input_bytes: float) -> Config:
         self.days += 1
@@ -81,7 +81,7 @@ class Flow2:
         return {name: float(values[indices[name]]) for name, values in self.match.levels.items()}
 
 
-class Sparktune(players.Mirrored):
+class OnlineSparktune(players.Mirrored):
     """The product's OnlineTuner, through its public API alone and with its default caution."""
 
     def __init__(self, match: Match) -> None:
@@ -105,5 +105,5 @@ def make(name: str, match: Match) -> DailyPlayer:
     """`sparktune`, `flow2`, or `study:` and any player of a study, such as `study:optuna:tpe`."""
     if name.startswith("study:"):
         return SpreadStudy(match, name.removeprefix("study:"))
-    kinds: dict[str, Callable[[Match], DailyPlayer]] = {"sparktune": Sparktune, "flow2": Flow2}
+    kinds: dict[str, Callable[[Match], DailyPlayer]] = {"sparktune": OnlineSparktune, "flow2": Flow2}
     return kinds[name](match)

@@ -6,18 +6,15 @@ import argparse
 import time
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.referee import emulator, grid, players
+from benchmarks.referee import emulator, players
+from benchmarks.referee.contest import Clusters, add_shared_flags, load_clusters, print_scores
 from benchmarks.referee.scenarios import SCENARIOS, Cold
-from benchmarks.referee.scores import summarised
-from testbed.data import data_folder
 
-MIN_R2 = 0.15
 WORTH_A_CHANGE = 0.002
 
 
@@ -62,34 +59,28 @@ def play(player: str, job: Cold[Any], budget: int, seed: int) -> dict[str, str |
     }
 
 
-def main(argv: list[str] | None = None) -> pd.DataFrame:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.referee", description=__doc__)
-    parser.add_argument("players", nargs="+", help=players.make.__doc__)
-    parser.add_argument("--scenario", choices=SCENARIOS, default="cold")
-    parser.add_argument(
-        "--data", type=Path, help="another folder like data/gil, or like data/tables for grids"
-    )
-    parser.add_argument("--workloads", nargs="*")
-    parser.add_argument("--budget", type=int, default=30)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--csv", type=Path, help="write every job's result here")
-    args = parser.parse_args(argv)
-    warnings.simplefilter("ignore")
+def play_all(
+    names: Sequence[str], scenario: str, clusters: tuple[Clusters, Clusters], budget: int, seeds: range
+) -> pd.DataFrame:
+    """A row for each tuning job."""
+    tuned, every = clusters
+    with warnings.catch_warnings(action="ignore"):
+        return pd.DataFrame(
+            play(
+                name, SCENARIOS[scenario](cluster, [c for c in every if c is not cluster], seed), budget, seed
+            )
+            for name in names
+            for cluster in tuned
+            for seed in seeds
+        )
 
-    clusters: Sequence[emulator.Emulator | grid.Grid]
-    tuned: Sequence[emulator.Emulator | grid.Grid]
-    if args.scenario == "grids":
-        clusters = tuned = grid.load(data_folder("tables", args.data), args.workloads)
-    else:
-        clusters = emulators = emulator.load(data_folder("gil", args.data), args.workloads)
-        tuned = [c for c in emulators if args.scenario == "null" or c.r2 >= MIN_R2]
-    scenario = SCENARIOS[args.scenario]
-    jobs = pd.DataFrame(
-        play(player, scenario(cluster, [c for c in clusters if c is not cluster], seed), args.budget, seed)
-        for player in args.players
-        for cluster in tuned
-        for seed in range(args.first_seed, args.first_seed + args.seeds)
-    )
-    title = f"{args.scenario}, {args.budget} runs, {len(tuned)} tables x {args.seeds} seeds"
-    return summarised(jobs, title, "loss %", args.csv)
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.referee", description=__doc__)
+    add_shared_flags(parser, players.make.__doc__, SCENARIOS)
+    parser.add_argument("--budget", type=int, default=30)
+    args = parser.parse_args()
+    clusters = load_clusters(args.scenario, args.data, args.workloads)
+    seeds = range(args.first_seed, args.first_seed + args.seeds)
+    jobs = play_all(args.players, args.scenario, clusters, args.budget, seeds)
+    print_scores(jobs, f"{args.scenario}, {args.budget} runs", "loss %", args.csv)
