@@ -27,9 +27,14 @@ def seconds_of(*arguments: object) -> float:
     return median(once() for _ in range(ROUNDS))
 
 
-with TemporaryDirectory() as folder:
-    log = write_job(Path(folder, "app-1"), many_tiny_tasks() * 32, SETTINGS, executors=8)
-    print(f"A log of {log.stat().st_size / 1e6:.1f} MB; the median of {ROUNDS}, Python's start included")
-    print(f"sparktune advise  {seconds_of('-m', 'agent', 'advise', log):.2f} s")
-    parse = f"import json; list(map(json.loads, open({str(log)!r})))"
-    print(f"json.loads        {seconds_of('-c', parse):.2f} s")
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        log = write_job(Path(folder, "app-1"), many_tiny_tasks() * 32, SETTINGS, executors=8)
+        print(f"A log of {log.stat().st_size / 1e6:.1f} MB; the median of {ROUNDS}, Python's start included")
+        print(f"sparktune advise  {seconds_of('-m', 'agent', 'advise', log):.2f} s")
+        parse = f"import json; list(map(json.loads, open({str(log)!r})))"
+        print(f"json.loads        {seconds_of('-c', parse):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -51,7 +51,7 @@ print(time.perf_counter() - start)
 
 
 @dataclass
-class Scan:
+class TimedScan:
     seconds: float = 0
     megabytes: float = 0
     """The peak of the sum over its processes."""
@@ -60,9 +60,9 @@ class Scan:
     answer: Any = None
 
 
-def run_fleet(sources: Sequence[Path], out: Path) -> Scan:
+def run_fleet(sources: Sequence[Path], out: Path) -> TimedScan:
     command = [sys.executable, "-m", "agent", "fleet", *map(str, sources), f"--out={out}", f"--cache={out}"]
-    scan, start = Scan(), time.perf_counter()
+    scan, start = TimedScan(), time.perf_counter()
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
 
         def watch() -> None:
@@ -200,8 +200,13 @@ def main() -> None:
     for name in [arguments.only] if arguments.only else ("scan", "server", "page", "saving"):
         with tempfile.TemporaryDirectory(dir=folder) as made:
             scratch = Path(made)
-            parts = {"scan": scans(logs, scratch), "server": server(logs, scratch), "page": page(scratch)}
-            missed += parts.get(name) or saving(folder, scratch)
+            parts = {
+                "scan": scans(logs, scratch),
+                "server": server(logs, scratch),
+                "page": page(scratch),
+                "saving": saving(folder, scratch),
+            }
+            missed += parts[name]
     if missed:
         sys.exit("\n".join(missed))
 

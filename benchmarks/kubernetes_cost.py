@@ -20,7 +20,7 @@ from threading import Thread
 from agent.config.study_file import load_study_file
 from agent.spark.cost import LIST_PRICES
 from agent.study import read_study
-from benchmarks.corpus.spark import PROGRAMS, recording
+from benchmarks.corpus.spark import PROGRAMS, as_flags, recording
 from benchmarks.cost import tune_and_measure
 from hibench.spark.resources import KUBERNETES_UNITS, amount
 from testbed.kubernetes import Namespace
@@ -78,7 +78,7 @@ def main() -> None:
     given.out.mkdir()  # The pods of an earlier call were not watched, so there is no resuming.
     with Namespace() as namespace, recording(namespace.folder) as recorder, pods_costs(namespace) as costs:
         settings = namespace.settings | OVER_PROVISIONED | CPU_REQUESTS
-        line = ["--deploy-mode=cluster", *(f"--conf={name}={value}" for name, value in settings.items())]
+        line = ["--deploy-mode=cluster", *as_flags(settings)]
         line += map(
             str, [PROGRAMS / "corpus_jobs.py", "daily_totals", recorder.tables, recorder.out / "output"]
         )

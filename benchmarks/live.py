@@ -10,16 +10,13 @@ from __future__ import annotations
 
 import argparse
 import math
-import os
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
-from optuna.trial import TrialState, create_trial
+from optuna.trial import create_trial
 
 from agent.cli.progress import live_progress
 from agent.config.study_file import StudyFile, load_study_file
@@ -30,7 +27,7 @@ from agent.spark.options import KRYO
 from agent.study import Study, read_study
 from agent.study.records import Trial
 from benchmarks.corpus.cases import CASES, Case, conf
-from benchmarks.corpus.spark import PROGRAMS, Recorder, recording
+from benchmarks.corpus.spark import PROGRAMS, Recorder, as_flags, recording
 from benchmarks.rematch import bench, mean, ratio, rematch
 
 BUDGET, LONG_BUDGET = 8, 20
@@ -51,15 +48,10 @@ JOBS = {
 CONTEST = ("repeat_buyers", "word_pairs", "cached_join", "merged_too_far", "hourly_totals-standalone")
 
 
-def report_tables(job: str, out: Path) -> Path:
-    tables, programs = out / f"{job}-tables", Path(sys.executable).parent
+def report_tables(job: str, recorder: Recorder) -> Path:
+    tables = recorder.out / f"{job}-tables"
     if not (tables / "_SUCCESS").exists():
-        subprocess.run(
-            [programs / "spark-submit", PROGRAMS / "make_tables.py", job, tables],
-            env=os.environ | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"},
-            check=True,
-            capture_output=True,
-        )
+        recorder.submit(PROGRAMS / "make_tables.py", job, tables).check_returncode()
         (tables / "_SUCCESS").touch()
     return tables
 
@@ -67,16 +59,12 @@ def report_tables(job: str, out: Path) -> Path:
 def study_file(case: Case, recorder: Recorder) -> StudyFile:
     program: list[str | Path]
     if case.job in REPORTS:
-        program = [PROGRAMS / f"{case.job}_report.py", report_tables(case.job, recorder.out)]
+        program = [PROGRAMS / f"{case.job}_report.py", report_tables(case.job, recorder)]
     else:
         program = [PROGRAMS / "corpus_jobs.py", case.job, recorder.tables]
-    line = [
-        *(f"--conf={name}={value}" for name, value in case.own.items()),
-        *program,
-        recorder.out / "output",
-    ]
+    line = [*as_flags(case.own), *program, recorder.out / "output"]
     study = {
-        "target": {"master": recorder.cluster if case.standalone else "local[2]"},
+        "target": {"master": recorder.master(case)},
         "workload": {"submit": [*map(str, line)], "repeatable": True},
         "budget": BUDGET,
     }
@@ -103,9 +91,7 @@ def next_of_tpe(study: Study) -> Config:
             if not math.isnan(at)
         }
         known, value = {name: ranges[name] for name in params}, trial.value or slowest
-        peer.add_trial(
-            create_trial(state=TrialState.COMPLETE, params=params, distributions=known, value=value)
-        )
+        peer.add_trial(create_trial(params=params, distributions=known, value=value))
     asked = peer.ask(ranges).params
     return {option.name: option.decode(asked[option.name]) for option in space.options}
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -23,7 +22,7 @@ from pathlib import Path
 
 from agent.spark.cost import LIST_PRICES
 from benchmarks.corpus.cases import CASES, Case, Changes, conf
-from benchmarks.corpus.spark import LOGGING, PROGRAMS, Recorder, recording
+from benchmarks.corpus.spark import ENV, PROGRAMS, SPARK_SUBMIT, Recorder, recording
 from perfcollect import read_event_log
 
 # The corpus's hand tunings are for time, and this job only wastes money.
@@ -32,8 +31,6 @@ OVERSIZED = Case(
 )
 JOBS = {case.name: case for case in (*CASES, OVERSIZED) if case.by_hand}
 GROW_WITH_EVENTS = ("cached_cube", "sessions", "user_join", "hot_key", "wide_sort")
-BIN = Path(sys.executable).parent
-ENV = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Trial:
+class DailyJob:
     recorder: Recorder
     case: Case
     repeats: int
@@ -79,13 +76,11 @@ class Trial:
         if not (folder / "measured.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
             (logs := folder / "logs").mkdir(parents=True)
-            place = {"spark.master": self.recorder.cluster if self.case.standalone else "local[2]"}
-            settings = LOGGING | place | {"spark.eventLog.dir": logs.as_uri()} | self.case.own | changes
-            words = [*wrapper, BIN / "spark-submit", *(f"--conf={n}={v}" for n, v in settings.items())]
+            words = [*wrapper, SPARK_SUBMIT, *self.recorder.flags(self.case, changes, logs)]
             words += [PROGRAMS / "corpus_jobs.py", self.case.job, self._tables(size), folder / "output"]
             with (folder / "output.log").open("w") as output:
                 began = time.monotonic()
-                done = subprocess.run([*map(str, words)], env=os.environ | ENV, stdout=output, stderr=output)
+                done = subprocess.run([*map(str, words)], env=ENV, stdout=output, stderr=output)
                 seconds = time.monotonic() - began
             cost = sum(LIST_PRICES.of_run(read_event_log(log)) or 0 for log in logs.glob("[!.]*"))
             measured = Measured(str(folder / "output"), done.returncode, seconds, cost)
@@ -103,16 +98,16 @@ class Trial:
         return folder
 
 
-def summary(trial: Trial, days: Sequence[tuple[Measured, Measured, Measured]]) -> str:
-    unit, key = ("USD", "cost") if trial.objective == "cost" else ("s", "seconds")
+def summary(job: DailyJob, days: Sequence[tuple[Measured, Measured, Measured]]) -> str:
+    unit, key = ("USD", "cost") if job.objective == "cost" else ("s", "seconds")
     tuned, twin, by_hand = (sum(getattr(run, key) for run in side) for side in zip(*days, strict=True))
     slowdown = sum(day[0].seconds for day in days) / sum(day[1].seconds for day in days) - 1
-    command = [sys.executable, "-m", "agent", "status", "--state", str(trial.folder / "state"), "--json"]
+    command = [sys.executable, "-m", "agent", "status", "--state", str(job.folder / "state"), "--json"]
     status = json.loads(subprocess.check_output(command))
     answers = _digests({run.output for day in days for run in day[:2] if not run.exit_code})
     cells = (
-        trial.case.name,
-        trial.objective,
+        job.case.name,
+        job.objective,
         f"{twin:.4g} {unit}",
         f"{twin - tuned:.4g} {unit}",
         f"{status[f'saved_{key}']:.4g} {unit}",
@@ -126,8 +121,8 @@ def summary(trial: Trial, days: Sequence[tuple[Measured, Measured, Measured]]) -
 
 
 def _digests(outputs: set[str]) -> dict[str, object]:
-    command = [str(BIN / "spark-submit"), str(PROGRAMS / "digests.py"), *outputs]
-    printed = subprocess.check_output(command, env=os.environ | ENV, stderr=subprocess.DEVNULL)
+    command = [str(SPARK_SUBMIT), str(PROGRAMS / "digests.py"), *outputs]
+    printed = subprocess.check_output(command, env=ENV, stderr=subprocess.DEVNULL)
     return dict(json.loads(printed.splitlines()[-1]))
 
 
@@ -145,8 +140,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("sparktune-production"))
     given = parser.parse_args()
     with recording(given.out) as recorder:
-        trials = [Trial(recorder, JOBS[name], given.repeats) for name in given.jobs]
-        rows = [summary(trial, [*trial.days(given.days)]) for trial in trials]
+        jobs = [DailyJob(recorder, JOBS[name], given.repeats) for name in given.jobs]
+        rows = [summary(job, [*job.days(given.days)]) for job in jobs]
     print(
         "\n| Job | Objective | Untuned | Saved, measured | Saved, reported | Of the hand tuning's saving "
         "| Time | Failed days | Other answers | Verdict |"

@@ -16,22 +16,22 @@ from perfcollect import Profile
 
 
 @dataclass(frozen=True)
-class Pair:
+class PredictedRun:
     changes: Changes
     before: float
     after: float
     predicted: Prediction | None
 
 
-def pairs(runs: Sequence[tuple[Changes, Profile]]) -> Iterator[Pair]:
+def pairs(runs: Sequence[tuple[Changes, Profile]]) -> Iterator[PredictedRun]:
     models = [(changes, StageModel(LoggedRun(profile))) for changes, profile in runs]
     for (ours, model), (theirs, other) in permutations(models, 2):
         # Unset, spark.cores.max is all the cores that there are.
         wanted = {name: other.run.settings.text(find(name)) or str(other.run.slots) for name in ours | theirs}
-        yield Pair(wanted, model.run.seconds, other.run.seconds, model.predict(wanted))
+        yield PredictedRun(wanted, model.run.seconds, other.run.seconds, model.predict(wanted))
 
 
-def _line(name: str, found: Sequence[Pair]) -> str:
+def _line(name: str, found: Sequence[PredictedRun]) -> str:
     said = [(pair, pair.predicted) for pair in found if pair.predicted]
     error = median(abs(predicted.seconds / pair.after - 1) for pair, predicted in said)
     unchanged = median(abs(pair.before / pair.after - 1) for pair in found)

@@ -32,7 +32,8 @@ def row(recorder: Recorder, case: Case) -> str:
     measured = f"{after / before - 1:+.0%}" if advised.status == "succeeded" else "failed"
     against = ("same settings" if by_hand is advised else f"{expert / after:.0%}") if case.by_hand else ""
     effect = f"{predicted - 1:+.0%} | {measured}" if changes else "|"
-    return f"| {case.name}{'*' * case.held_out} | {before:.1f} | {changes or 'None'} | {effect} | {against} |"
+    name = f"{case.name}*" if case.held_out else case.name
+    return f"| {name} | {before:.1f} | {changes or 'None'} | {effect} | {against} |"
 
 
 def report(recorder: Recorder) -> None:

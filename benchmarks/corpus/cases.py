@@ -43,7 +43,7 @@ class Case:
 
     @property
     def name(self) -> str:
-        return self.job + "-standalone" * self.standalone
+        return f"{self.job}-standalone" if self.standalone else self.job
 
     @property
     def variants(self) -> list[Changes]:

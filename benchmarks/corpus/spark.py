@@ -19,6 +19,11 @@ from perfcollect import Profile, read_event_log
 from testbed.standalone import Standalone
 
 PROGRAMS = Path(__file__).parents[1] / "jobs"
+SPARK_SUBMIT = Path(sys.executable).with_name("spark-submit")
+ENV = os.environ | {
+    "PATH": f"{SPARK_SUBMIT.parent}{os.pathsep}{os.environ['PATH']}",
+    "SPARK_LOCAL_IP": "127.0.0.1",
+}
 DISTURBED = 0.15
 LOGGING = {
     "spark.ui.enabled": "false",
@@ -26,6 +31,10 @@ LOGGING = {
     "spark.eventLog.rolling.enabled": "false",
     "spark.executor.metrics.pollingInterval": "100ms",
 }
+
+
+def as_flags(settings: Changes) -> list[str]:
+    return [f"--conf={name}={value}" for name, value in settings.items()]
 
 
 @dataclass(frozen=True)
@@ -44,9 +53,8 @@ class Recorder:
             shutil.rmtree(scratch, ignore_errors=True)
             for folder in (scratch, path.parent):
                 folder.mkdir(parents=True, exist_ok=True)
-            place = {"spark.master": self.cluster if case.standalone else "local[2]"}
-            settings = LOGGING | place | {"spark.eventLog.dir": scratch.as_uri()} | case.own | changes
-            self._submit(settings, PROGRAMS / "corpus_jobs.py", case.job, self.tables, self.out / "output")
+            flags = self.flags(case, changes, scratch)
+            self.submit(*flags, PROGRAMS / "corpus_jobs.py", case.job, self.tables, self.out / "output")
             next(scratch.glob("[!.]*")).rename(path)
         return path
 
@@ -72,7 +80,7 @@ class Recorder:
     def tables(self) -> Path:
         tables = self.out / "tables"
         if not (tables / "text/_SUCCESS").exists():
-            self._submit({}, PROGRAMS / "corpus_tables.py", tables).check_returncode()
+            self.submit(PROGRAMS / "corpus_tables.py", tables).check_returncode()
         return tables
 
     @cached_property
@@ -80,13 +88,17 @@ class Recorder:
         (folder := self.out / "cluster").mkdir(exist_ok=True)
         return str(self.stack.enter_context(Standalone(folder, memory="8g", env={})).url)
 
-    def _submit(self, settings: Changes, *words: object) -> subprocess.CompletedProcess[bytes]:
-        programs = Path(sys.executable).parent
-        flags = [f"--conf={name}={value}" for name, value in settings.items()]
-        env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
+    def master(self, case: Case) -> str:
+        return self.cluster if case.standalone else "local[2]"
+
+    def flags(self, case: Case, changes: Changes, logs: Path) -> list[str]:
+        place = {"spark.master": self.master(case), "spark.eventLog.dir": logs.as_uri()}
+        return as_flags(LOGGING | place | case.own | changes)
+
+    def submit(self, *words: object) -> subprocess.CompletedProcess[bytes]:
         with (self.out / "output.log").open("w") as output:
-            command = [str(word) for word in (programs / "spark-submit", *flags, *words)]
-            return subprocess.run(command, env=os.environ | env, cwd=self.out, stdout=output, stderr=output)
+            command = [str(word) for word in (SPARK_SUBMIT, *words)]
+            return subprocess.run(command, env=ENV, cwd=self.out, stdout=output, stderr=output)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from statistics import fmean, harmonic_mean
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.paper.data import Case, Score
+from benchmarks.paper.data import PaperCase, Score
 from benchmarks.paper.methods import METHODS
 from benchmarks.paper.protocols import from_scratch, low2high, mod2high
 from testbed.data import data_folder
@@ -50,7 +50,7 @@ PUBLISHED = {  # For each of HARDWARE, and then over all three.
     },
 }
 
-load = cache(Case.load)
+load = cache(PaperCase.load)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,9 @@ def measure(data: Path, method: str, workload: str) -> list[Cell]:
     cells = []
     for target in HARDWARE:
         starts = [("low2high", target), *(("mod2high", source) for source in HARDWARE if source != target)]
-        for setting, source in starts + [("scratch", target)] * (method not in NOT_FROM_SCRATCH):
+        if method not in NOT_FROM_SCRATCH:
+            starts.append(("scratch", target))
+        for setting, source in starts:
             began = time.process_time()
             cases = load(data, workload, target), load(data, workload, source)
             with threadpool_limits(1):
@@ -82,7 +84,7 @@ def measure(data: Path, method: str, workload: str) -> list[Cell]:
     return cells
 
 
-def search(method: str, setting: str, target: Case, source: Case, seed: int) -> Score:
+def search(method: str, setting: str, target: PaperCase, source: PaperCase, seed: int) -> Score:
     if method == "DEFAULT":
         return target.default()
     rng, values = np.random.default_rng(seed), target.table.values

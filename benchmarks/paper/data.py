@@ -51,14 +51,14 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Case:
+class PaperCase:
     """One workload on one hardware."""
 
     problem: SearchProblem
     table: Runs
 
     @classmethod
-    def load(cls, folder: Path, workload: str, hardware: str) -> Case:
+    def load(cls, folder: Path, workload: str, hardware: str) -> PaperCase:
         pool = make_pool(read_recording(folder, Selection(workload=workload, hardware=hardware)))
         runs = ((pool.config(row), pool.recording.observe(row)) for row in pool.rows.tolist())
         table = Runs.of(

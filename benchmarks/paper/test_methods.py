@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from agent.search.strategies import find_strategy
-from benchmarks.paper.data import Case
+from benchmarks.paper.data import PaperCase
 from benchmarks.paper.methods import METHODS, Experiment
 from benchmarks.paper.protocols import low2high, mod2high
 from testbed.recordings import write_gil_layout
@@ -12,7 +12,7 @@ from testbed.recordings import write_gil_layout
 
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
-    return Case.load(write_gil_layout(tmp_path_factory.mktemp("gil"), rows=300), "kmeans", "haswell")
+    return PaperCase.load(write_gil_layout(tmp_path_factory.mktemp("gil"), rows=300), "kmeans", "haswell")
 
 
 def search(case, method, budget, table=None):
