@@ -3,7 +3,6 @@
 import json
 import os
 import resource
-import shutil
 import signal
 import subprocess
 import sys
@@ -54,11 +53,7 @@ def tuned(tmp_path, submit, sparktune):
             study["production"] = {"max_slowdown": "0%"}
         plan = production.begin()
         production.finish(plan, seconds=60 if plan.config else 100)
-    before = shutil.copytree(production.state, tmp_path / "before")
     assert "spark.codec=zstd" in sparktune("run", tmp_path / "study.yaml", "--state", production.state).stdout
-    # That run took no time at all, which the made-up ones must not be compared with.
-    shutil.rmtree(production.state)
-    before.rename(production.state)
     return production
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from statistics import median_high
 from typing import Any
 
 from agent.production.launch.messages import Report
@@ -19,11 +20,14 @@ from agent.spark.options import find
 from agent.spark.packing import unpack
 from agent.spark.rescue import rescue
 from agent.spark.run import LoggedRun
+from agent.wording import duration
 from hibench.spark.failures import root_cause
 from perfcollect import Profile
 
 KNOWN_CODE = 30
 """A plan that one of so many runs had is no new code: a job may do more on Sundays."""
+SHORTEST_SHARE, USUAL_RUNS = 0.25, 5
+"""Of the median of so many runs. So a weekend without data is left out, and a lasting change is not."""
 _COMPARED_TOTALS = ("failed_jobs", "failed_queries", "tasks", "core_seconds")
 
 
@@ -64,11 +68,30 @@ def ended(start: Start, report: Report, profile: Profile | None, ledger: Ledger)
     }
     if failure:
         return Ended(run=Run(**fields | _failed(failure, report, profile, seen)))
+    if warning := _too_short(Run(**fields), alike):
+        return Ended(run=Run(**fields | {"outcomes": {}, "warnings": (*fields["warnings"], warning)}))
     if not (profile and is_complete(profile)):
         return Ended(run=Run(**fields))
     fields |= _code(profile, ledger.known) | _own_settings(profile, start, control)
     fields |= {"heap_needs": heap_needs(LoggedRun(profile)), "profile_event": ledger.events + 1}
     return Ended(run=Run(**fields), profile=seen.profile)
+
+
+def _too_short(run: Run, earlier: Sequence[Run]) -> str:
+    """A job with no data to work on exits early, which says nothing of its settings."""
+    same = [each for each in earlier if each.worked and each.config == run.config][-USUAL_RUNS:]
+
+    def on_todays_input(each: Run) -> float:
+        share = run.input_bytes / each.input_bytes if run.input_bytes and each.input_bytes else 1
+        return (each.seconds or 0) * min(share, 1)
+
+    usual = median_high(map(on_todays_input, same)) if same else 0
+    if (run.seconds or 0) >= SHORTEST_SHARE * usual:
+        return ""
+    return (
+        f"The run took {duration(run.seconds or 0)}, where these settings usually take {duration(usual)}. "
+        "It seems to have had little to do, so it is not compared with others."
+    )
 
 
 def _is_in_cluster(report: Report) -> bool:

@@ -68,6 +68,31 @@ def test_a_standing_configuration_that_keeps_failing_is_rolled_back(settled):
     assert settled.notices[-1]["event"] == "rolled-back"
 
 
+@pytest.mark.parametrize("empty_days", [{4}, {6}, {5, 6, 12, 13}], ids=["control", "standing", "weekends"])
+def test_a_day_without_data_moves_neither_the_settings_nor_the_saving(simple, empty_days):
+    truth, configs = 0, []
+    for day in range(15):
+        plan = simple.timed_day((lambda _: 4) if day in empty_days else seconds)
+        truth += 0 if day in empty_days else 100 - seconds(plan.config)
+        configs += [] if plan.role == "control" else [plan.config]
+    assert configs == [ZSTD] * len(configs)
+    status = simple.status
+    assert (status.verdict, status.saved_seconds) == ("improved", pytest.approx(truth))
+
+
+def test_a_job_that_has_become_far_shorter_counts_again(settled):
+    warned = []
+    for _ in range(4):
+        warned.append(bool(settled.finish(settled.begin(shows_line=False), seconds=6).warnings))
+    assert warned == [True, True, True, False]
+
+
+def test_a_short_run_on_a_small_input_counts(simple):
+    for _ in range(7):
+        simple.timed_day(seconds, 10**9)
+    assert not simple.finish(simple.begin(10**8, shows_line=False), seconds=7).warnings
+
+
 def test_revert_lasts_until_resume(settled):
     by_hand.revert(settled.state)
     assert [settled.timed_day(seconds).config for _ in range(3)] == [{}] * 3
