@@ -19,6 +19,8 @@ from testbed import daily_job
 from testbed.production_days import Production
 
 DAYS, TUNED_DAYS, SHUFFLES, REPEATS = 1000, 20, 11, 7
+SUBMIT_SECONDS = 0.5
+"""About what that spark-submit takes. After much longer runs, the timed ones would not be learned from."""
 
 
 def lengthen(journal: Journal) -> None:
@@ -27,7 +29,9 @@ def lengthen(journal: Journal) -> None:
         assert isinstance(begun, Begun)
         assert isinstance(ended, Ended)
         fresh = {"id": f"{journal.ledger.events + 1}-0", "time": time.time()}
-        run = ended.run.model_copy(update=fresh | {"profile_event": journal.ledger.events + 2})
+        run = ended.run.model_copy(
+            update=fresh | {"profile_event": journal.ledger.events + 2, "seconds": SUBMIT_SECONDS}
+        )
         for event in (
             begun.model_copy(update={"start": begun.start.model_copy(update=fresh)}),
             ended.model_copy(update={"run": run}),
