@@ -19,7 +19,7 @@ from agent.spark.options import find
 from agent.study import Runner, Study
 from agent.study.records import Launch, Observation, Trial
 from agent.study.result import as_settings
-from hibench.workloads import Request, RunEnd
+from hibench.workloads import Request, RunEnd, fill
 from perfcollect import FormatError, Profile, Usage, read_event_log
 
 # A run this many times slower than the baseline cannot win. A slower one may still be cheaper.
@@ -44,8 +44,11 @@ class LiveRunner(Runner):
         self._deadline = deadline
 
     def abandon(self, launch: Launch, study: Study) -> None:
+        fixed = {
+            name: fill(text, launch.number, study.header.date) for name, text in self._file.fixed.items()
+        }
         with self._connection.reporting():
-            self._connection.workload.stop(launch.run_id)
+            self._connection.workload.stop(launch.run_id, fixed)
             self._connection.collector.stop(launch.run_id)
         shutil.rmtree(_scratch(launch), ignore_errors=True)
         self.tidy(launch, study)

@@ -98,8 +98,8 @@ class Workload(ABC):
         However this ends, Ctrl-C included, nothing of the run is left on the host or the cluster.
         """
 
-    def stop(self, run_id: str) -> None:
-        """End whatever is left of a run that an earlier process started."""
+    def stop(self, run_id: str, fixed: Mapping[str, str] | None = None) -> None:
+        """End whatever is left of a run that an earlier process started, with `fixed` over the job's own."""
         if exit_code := DetachedJob(self.target.host, self.target.folder, run_id).remove():
             warn(kill_failure(run_id, exit_code))
 

@@ -68,10 +68,11 @@ class SparkWorkload(Workload):
             found.append(error.problem)
         return found
 
-    def stop(self, run_id: str) -> None:
+    def stop(self, run_id: str, fixed: Mapping[str, str] | None = None) -> None:
         super().stop(run_id)
-        EventLogFolder(self.installation(), self.settings(), self.target.folder, run_id).close(None)
-        for warning in remove_leftovers(self.master(), run_id, self.settings(), self.target.folder):
+        settings = {**self.settings(), **(fixed or {})}
+        EventLogFolder(self.installation(), settings, self.target.folder, run_id).close(None)
+        for warning in remove_leftovers(self.master(), run_id, settings, self.target.folder):
             warn(warning)
 
     def launch(

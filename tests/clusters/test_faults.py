@@ -38,7 +38,10 @@ def test_a_timeout_in_the_middle_of_a_task_ends_the_application(site, sparktune,
 
 def test_after_kill_9_the_same_command_ends_the_lost_run_and_carries_on(site, sparktune):
     site.will("hang")
-    study = site.study("cluster", ssh=True, budget=1)
+    # The study's fixed settings, and not the job's own line, say where the run is.
+    own = {"spark.kubernetes.namespace": "default", "spark.kubernetes.file.upload.path": "file:///nowhere"}
+    fixed = {name: site.namespace.settings[name] for name in own}
+    study = site.study("cluster", ssh=True, settings=own, fixed=fixed, budget=1)
     tuning = site.tune_until(study, site.began.exists)
     tuning.kill()
     tuning.communicate()

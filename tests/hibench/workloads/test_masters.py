@@ -272,6 +272,17 @@ class TestKubernetes:
         pod = spark.last_settings()["spark.kubernetes.driver.pod.name"]
         assert f"--namespace etl delete pod {pod} " in " ".join(spark.calls("kubectl")[-1])
 
+    def test_a_lost_run_is_looked_for_where_the_fixed_settings_put_it(self, submit, spark, tmp_path):
+        uploads = tmp_path / "uploads"
+        fixed = {"spark.kubernetes.namespace": "other", "spark.kubernetes.file.upload.path": uploads.as_uri()}
+        spark.define("spark-submit", "echo 'phase: Succeeded'")
+        submit(self.LINE).run(request(tmp_path, fixed))
+        pod = spark.last_settings()["spark.kubernetes.driver.pod.name"]
+        (uploads / pod).mkdir(parents=True)
+        submit(self.LINE).stop("run-1", fixed)
+        assert not list(uploads.iterdir())
+        assert f"--namespace other delete pod {pod} " in " ".join(spark.calls("kubectl")[-1])
+
     def test_without_kubectl_spark_removes_the_pod(self, submit, spark, tmp_path):
         spark.define("spark-submit", "echo 'phase: Succeeded'")
         spark.define("kubectl", "exit 127")
