@@ -1,4 +1,4 @@
-# The agent alone: it reaches Spark over SSH, so the image has no Java.
+# The agent alone: it reaches Spark over SSH, so the image has neither Spark nor Java.
 # From the repository's root: docker build -f deploy/Dockerfile -t sparktune .
 FROM python:3.12-slim-bookworm
 
@@ -7,11 +7,11 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 sparktune
 
-COPY pyproject.toml README.md LICENSE /src/
+COPY pyproject.toml requirements-no-spark.lock README.md LICENSE /src/
 COPY agent /src/agent
 COPY hibench /src/hibench
 COPY perfcollect /src/perfcollect
-RUN pip install --no-cache-dir /src && rm -rf /src
+RUN pip install --no-cache-dir --no-deps -r /src/requirements-no-spark.lock /src && rm -rf /src
 
 USER 10001
 WORKDIR /home/sparktune
