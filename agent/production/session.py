@@ -16,7 +16,7 @@ from agent.config.study_file import StudyFile
 from agent.errors import InputError
 from agent.history.job_runs import read_runs
 from agent.production.launch.job import JobCommand
-from agent.production.launch.messages import Notice, Receipt, Report, Request, RunInstructions, SetupError
+from agent.production.launch.messages import FirstCallError, Notice, Receipt, Report, Request, RunInstructions
 from agent.production.launch.worker import fault
 from agent.production.logs import log_of
 from agent.production.own_settings import OwnSettings, bearing_on_speed
@@ -49,7 +49,7 @@ def begin(request: Request) -> RunInstructions:
     if request.earlier_log:
         _take_earlier_log(journal, request.earlier_log, terms, declared, warnings)
     if not (job or terms.space or journal.ledger.events):
-        raise SetupError(_NO_SPACE)
+        raise FirstCallError(_NO_SPACE)
     may_experiment = not (journal.was_damaged or (request.study and not file))
     size = request.input_bytes or (_input_bytes(file, request, warnings) if file else None)
     ledger = journal.ledger.model_copy(update={"terms": terms, "own": declared})
@@ -146,7 +146,7 @@ def _study(request: Request, ledger: Ledger, warnings: list[str]) -> tuple[Study
         terms = with_objective(terms, request.objective)
     except InputError as error:
         if not ledger.events:
-            raise SetupError(str(error)) from None
+            raise FirstCallError(str(error)) from None
         warnings.append(f"{error} Until that is mended, the last good terms hold.")
     return file, terms.model_copy(update={"platform": request.platform}) if request.platform else terms
 
@@ -184,7 +184,7 @@ def _take_earlier_log(
             raise InputError(f"--log: {redact(log)} holds no run that succeeded. Give one that did.")
     except InputError as error:
         if not journal.ledger.events:
-            raise SetupError(str(error)) from None
+            raise FirstCallError(str(error)) from None
         warnings.append(str(error))
         return
     profile, declared = max(profiles, key=lambda run: run.started or 0), fingerprint(own)

@@ -16,12 +16,12 @@ from agent.production.launch.fallback import Fallback
 from agent.production.launch.job import JobCommand
 from agent.production.launch.messages import (
     UNTRACKED,
+    FirstCallError,
     Notice,
     Receipt,
     Report,
     Request,
     RunInstructions,
-    SetupError,
 )
 from agent.production.launch.process import Exit, run_job
 from agent.production.launch.worker import Worker, fault
@@ -91,7 +91,7 @@ def _plan(worker: Worker, request: Request) -> RunInstructions:
     fallback = Fallback(request.state)
     try:
         plan: RunInstructions = worker.call("begin", request, seconds=request.wait)
-    except SetupError:
+    except FirstCallError:
         raise
     except Exception as error:
         config = fallback.config(request.job)

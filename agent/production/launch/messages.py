@@ -19,7 +19,7 @@ Notice = dict[str, Any]
 """What the study's `notify` command is given."""
 
 
-class SetupError(InputError):
+class FirstCallError(InputError):
     """The very first call is wrong. Someone is watching, so this alone keeps the job from starting."""
 
 
