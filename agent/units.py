@@ -24,6 +24,10 @@ def render(value: Value) -> str:
     return str(value)
 
 
+def as_settings(config: Mapping[str, Value]) -> dict[str, str]:
+    return {name: render(value) for name, value in config.items()}
+
+
 def split(value: object) -> tuple[float, str] | None:
     """`"4G"` as `(4.0, "g")` and `3` as `(3.0, "")`. None for anything that is not a finite quantity."""
     if isinstance(value, Real) and not isinstance(value, bool):

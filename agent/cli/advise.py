@@ -36,13 +36,13 @@ def advise(
       sparktune advise /var/log/spark/application_1713000000000_0001.zstd
       sparktune advise logs/ --what-if spark.executor.instances=20 --json
     """
-    from agent.history.job_runs import read_runs
+    from agent.history.job_runs import read_job_runs
     from agent.report.advice import text
     from agent.spark import advice as adviser
 
     goal = goal_of(objective, max_slowdown, core_hour, gb_hour, currency)
     asked = dict(map(_setting, what_if or ()))
-    runs, warnings = read_runs(logs)
+    runs, warnings = read_job_runs(logs)
     advice = adviser.advise(runs, goal, asked)
     advice = replace(advice, warnings=(*warnings, *advice.warnings))
     if out:

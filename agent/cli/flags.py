@@ -29,6 +29,7 @@ def flags(
     """
     from agent.spark.overlay import cautions
     from agent.text import read_text
+    from hibench.spark.arguments import conf_flags
     from hibench.spark.properties import parse_properties
 
     text = read_text(file, FIX)
@@ -42,4 +43,4 @@ def flags(
     if as_json:
         print_json(settings)
     else:
-        print(shlex.join(word for name, value in settings.items() for word in ("--conf", f"{name}={value}")))
+        print(shlex.join(conf_flags(settings)))

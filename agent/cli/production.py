@@ -89,6 +89,7 @@ def suggest(
     from agent.production import platforms
     from agent.production.launch import launcher
     from agent.production.launch.messages import Request
+    from hibench.spark.arguments import conf_flags
 
     platform = platform and platform.lower()
     if platform and platform not in platforms.SHAPES:
@@ -97,7 +98,7 @@ def suggest(
     plan = launcher.suggest(Request(state, wait, study, objective, size, earlier_log=log, platform=platform))
     if not (as_json or platform):
         say(printable(f"Run {plan.run}: {plan.note}"))
-        print(shlex.join(platforms.flags(plan.settings)))
+        print(shlex.join(conf_flags(plan.settings)))
         return
     document = {"run": plan.run, "config": plan.config, "conf": plan.settings, "role": plan.role}
     document |= {"note": plan.note, "warnings": plan.warnings}
@@ -178,7 +179,7 @@ def approve(
       sparktune approve --state /srv/tuning/etl 5d41402abc
     """
     from agent.production import by_hand
-    from agent.study.result import as_settings
+    from agent.units import as_settings
 
     config = as_settings(by_hand.approve(state, change))
     print("Approved. From the next run on:", *(printable(f"  {n}={v}") for n, v in config.items()), sep="\n")

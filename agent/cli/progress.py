@@ -13,7 +13,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from agent.spark.observation import HEAVY_OUTSIDE_LOAD
 from agent.study import Study, Watcher
 from agent.study.records import Trial
-from agent.study.result import as_settings
+from agent.units import as_settings
 from agent.wording import percent, quantity
 
 MOST_NAMED = 8

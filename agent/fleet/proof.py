@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from agent.spark import options
+from hibench.spark.arguments import conf_flags
 from perfcollect import Profile
 
 _MODE, _IN_DRIVER = "spark.submit.deployMode", "spark.kubernetes.submitInDriver"
@@ -24,8 +25,7 @@ def submit_arguments(profile: Profile) -> tuple[str, ...]:
     # Inside its pod, a driver of Kubernetes' cluster mode is started in client mode.
     if settings.pop(_MODE, "") == "cluster" or settings.get(_IN_DRIVER) == "true":
         words += ["--deploy-mode", "cluster"]
-    for name, value in sorted(settings.items()):
-        words += [] if _NOT_THE_USERS.fullmatch(name) else ["--conf", f"{name}={value}"]
+    words += conf_flags({n: v for n, v in sorted(settings.items()) if not _NOT_THE_USERS.fullmatch(n)})
     main = profile.main or "JOB"
     if re.fullmatch(r"[^-].*\.(py|jar|[Rr])", main):
         return (*words, main)

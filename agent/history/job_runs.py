@@ -12,7 +12,7 @@ from agent.wording import count
 from perfcollect import FormatError, Profile, UnreadableLog, read_event_logs
 
 
-def read_runs(sources: Sequence[str]) -> tuple[list[Profile], list[str]]:
+def read_job_runs(sources: Sequence[str]) -> tuple[list[Profile], list[str]]:
     """The runs of the job that ran last, without their secrets, and warnings about the rest."""
     try:
         logs = list(read_event_logs(*sources))

@@ -14,7 +14,7 @@ from agent.history.event_logs import event_logs_at, recording_from_event_logs
 from agent.search import Choice, Config, Direction, Measurement, Space, SpaceError, Value, render
 from agent.search.options import Option
 from agent.spark.cost import LIST_PRICES, Prices
-from agent.study.outputs import PAPER_METRICS
+from agent.study.outputs import LEADING_METRICS
 from agent.study.records import Objective, Observation
 from agent.tables.cells import SWITCH_WORDS
 from agent.tables.gil_layout import is_gil_layout
@@ -119,7 +119,7 @@ def _completed(selection: Selection, table: Table, space: Space, objective: Obje
 def _evident_column(table: Table, space: Space, objective: Objective) -> str:
     if table.options and (value := table.get("value")):
         return value  # What another tuner optimised, where its `duration` is only the trial's.
-    taken = set(map(table.get, (*table.options, *space.names, *PAPER_METRICS)))
+    taken = set(map(table.get, (*table.options, *space.names, *LEADING_METRICS)))
     spare = [n for n in table.names if n not in taken and not LABEL.fullmatch(n) and table.is_numeric(n)]
     kind = kind_of(objective.name)
     for likely in (

@@ -18,7 +18,7 @@ from agent.spark.observe import is_complete, observe
 from agent.spark.options import find
 from agent.study import Runner, Study
 from agent.study.records import Launch, Observation, Trial
-from agent.study.result import as_settings
+from agent.units import as_settings
 from hibench.workloads import Request, RunEnd, fill
 from perfcollect import FormatError, Profile, Usage, read_event_log
 

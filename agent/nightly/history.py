@@ -14,7 +14,8 @@ from agent.report.nightly.page import MOST_SHOWN, HistoryPage, HistoryRow, write
 from agent.rollout import changed_options
 from agent.search import Config
 from agent.study.gain import GainWording
-from agent.study.result import Change, as_settings
+from agent.study.result import Change
+from agent.units import as_settings
 
 
 def changes_made(ledger: Ledger) -> list[list[Change]]:

@@ -19,7 +19,7 @@ from agent.spark.options import find
 from agent.spark.safety import unsafe_values
 from agent.study import Study
 from agent.study.records import Header
-from agent.study.result import as_settings
+from agent.units import as_settings
 
 
 @dataclass(frozen=True)

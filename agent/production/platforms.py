@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from hibench.spark.arguments import conf_flags
+
 Settings = Mapping[str, str]
 
 _OPERATOR_FIELDS: dict[str, tuple[str, str, type]] = {
@@ -21,10 +23,6 @@ _OPERATOR_FIELDS: dict[str, tuple[str, str, type]] = {
 }
 
 
-def flags(settings: Settings) -> list[str]:
-    return [word for name, value in settings.items() for word in ("--conf", f"{name}={value}")]
-
-
 def _spark_operator(settings: Settings) -> dict[str, Any]:
     """Its fields beat sparkConf, so an option that has one goes in both."""
     spec: dict[str, dict[str, Any]] = {"sparkConf": dict(settings)}
@@ -35,9 +33,11 @@ def _spark_operator(settings: Settings) -> dict[str, Any]:
 
 
 SHAPES: dict[str, Callable[[Settings], dict[str, Any]]] = {
-    "emr": lambda settings: {"Args": flags(settings)},
-    "emr-serverless": lambda settings: {"sparkSubmitParameters": shlex.join(flags(settings))},
-    "glue": lambda settings: {"Arguments": {"--conf": " ".join(flags(settings)[1:])} if settings else {}},
+    "emr": lambda settings: {"Args": conf_flags(settings)},
+    "emr-serverless": lambda settings: {"sparkSubmitParameters": shlex.join(conf_flags(settings))},
+    "glue": lambda settings: {
+        "Arguments": {"--conf": " ".join(conf_flags(settings)[1:])} if settings else {}
+    },
     "dataproc": lambda settings: {"properties": dict(settings)},
     "databricks": lambda settings: {"new_cluster": {"spark_conf": dict(settings)}},
     "spark-operator": _spark_operator,

@@ -14,7 +14,7 @@ from datetime import date
 from agent.config.input_size import total_bytes
 from agent.config.study_file import StudyFile
 from agent.errors import InputError
-from agent.history.job_runs import read_runs
+from agent.history.job_runs import read_job_runs
 from agent.production.launch.job import JobCommand
 from agent.production.launch.messages import FirstCallError, Notice, Receipt, Report, Request, RunInstructions
 from agent.production.launch.worker import fault
@@ -179,7 +179,7 @@ def _take_earlier_log(
     if any(run.profile_event for run in journal.ledger.known):
         return
     try:
-        profiles = [run for run in read_runs([log])[0] if run.status == "succeeded"]
+        profiles = [run for run in read_job_runs([log])[0] if run.status == "succeeded"]
         if not profiles:
             raise InputError(f"--log: {redact(log)} holds no run that succeeded. Give one that did.")
     except InputError as error:

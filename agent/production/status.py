@@ -12,12 +12,11 @@ from agent.production.state.events import Run, fingerprint
 from agent.production.state.journal import Journal
 from agent.production.state.savings import Baseline, savings
 from agent.production.tuning.job_tuning import JobTuning
-from agent.report.production.status import Pending, RunRow, Status
+from agent.report.production.status import MONTH_FROM_RUNS, Pending, RunRow, Status
 from agent.search import Recommendation
 from agent.wording import count
 
 MONTH_SECONDS, DAY_SECONDS = 30 * 86400, 86400
-LATELY = 30
 
 
 def status_of(journal: Journal) -> Status:
@@ -98,7 +97,7 @@ def _verdict(tuning: JobTuning) -> Recommendation:
 
 def _a_month(runs: list[Run], saved: dict[str, float]) -> float | None:
     """At the pace and the net saving of the latest runs. It takes a day of them to know the pace."""
-    latest = runs[-LATELY:]
+    latest = runs[-MONTH_FROM_RUNS:]
     times = [run.time for run in latest]
     if (span := max(times, default=0) - min(times, default=0)) < DAY_SECONDS:
         return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from agent import wording
-from agent.report.phrases import conf_flags
+from agent.report.phrases import quoted_flags
 from agent.storage.folder import write_atomically
 
 _TEMPLATES = Environment(
@@ -25,7 +25,7 @@ _TEMPLATES.filters.update(
     duration=wording.duration,
     listing=wording.listing,
     capitalised=wording.capitalised,
-    conf_flags=conf_flags,
+    quoted_flags=quoted_flags,
 )
 
 

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 
 from agent.wording import percent
+from hibench.spark.arguments import conf_flags
 
 
 def time_change(ratio: float) -> str:
@@ -16,8 +17,8 @@ def cost_change(ratio: float) -> str:
     return _change(ratio, "cheaper", "more expensive", "the same cost")
 
 
-def conf_flags(settings: Mapping[str, str]) -> str:
-    return shlex.join(word for name, value in settings.items() for word in ("--conf", f"{name}={value}"))
+def quoted_flags(settings: Mapping[str, str]) -> str:
+    return shlex.join(conf_flags(settings))
 
 
 def _change(ratio: float, less: str, more: str, same: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from agent.spark import jvm
-from agent.units import DURATION, FLOAT, SIZE, Unit, Value, render, split
+from agent.units import DURATION, FLOAT, SIZE, Unit, Value, as_settings, render, split
 
 if TYPE_CHECKING:
     from agent.spark.site import Site
@@ -171,6 +171,4 @@ class Settings:
         return not self.differs(option, Settings({option.name: text}))
 
     def changed(self, changes: Mapping[str, Value]) -> Settings:
-        return Settings(
-            {**self.given, **{name: render(value) for name, value in changes.items()}}, self.version
-        )
+        return Settings({**self.given, **as_settings(changes)}, self.version)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from agent.spark.option import Settings, parse_version
 from agent.spark.safety import unsafe_values
-from agent.units import Value, render
+from agent.units import Value, as_settings
 from hibench.spark.properties import format_properties
 
 APPLY = "Apply these on top of your own settings, as --conf flags:"
@@ -21,7 +21,7 @@ def overlay_text(
     lines = [*comments, usage] if config else [comments[0], "There is nothing to add to your own settings."]
     if version := parse_version(spark):
         lines.append(f"Chosen for Spark {'.'.join(map(str, version))}.")
-    settings = format_properties({name: render(value) for name, value in config.items()})
+    settings = format_properties(as_settings(config))
     return "".join(f"# {' '.join(line.splitlines())}\n" for line in lines) + settings
 
 

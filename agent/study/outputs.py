@@ -12,7 +12,7 @@ from agent.study.state import Study
 
 TRIAL_COLUMNS = ("trial", "role", "status", "value", "seconds", "throughput", "input_bytes", "reason")
 # Always written, and first, so the column `ipc` marks where the options end and the metrics begin.
-PAPER_METRICS = ("ipc", "bmr", "cmr", "csr", "pfr", "csr_cpu_s", "pfr_cpu_s")
+LEADING_METRICS = ("ipc", "bmr", "cmr", "csr", "pfr", "csr_cpu_s", "pfr_cpu_s")
 
 
 def write_outputs(study: Study, folder: Path) -> Result:
@@ -35,7 +35,7 @@ def _best_conf(study: Study, result: Result) -> str:
 def _trials_table(study: Study) -> str:
     options = study.space.names
     measured = (name for trial in study.trials for name in trial.metrics)
-    metrics = [name for name in dict.fromkeys((*PAPER_METRICS, *measured)) if name not in options]
+    metrics = [name for name in dict.fromkeys((*LEADING_METRICS, *measured)) if name not in options]
     rows = [[*TRIAL_COLUMNS, *options, *metrics]]
     for trial in study.trials:
         cells = [getattr(trial, name) for name in TRIAL_COLUMNS]

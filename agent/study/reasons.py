@@ -18,12 +18,12 @@ def reason_for(study: Study, name: str, config: Config) -> str:
         return [run.config.get(option) == config.get(option) for run in runs]
 
     if not any(had(name)):
-        return "Predicted to help. No run of the search finished with this value."
+        return "The search expects it to help, but no run of the search finished with this value."
     sign = 1 if study.header.objective.direction == "maximize" else -1
     scores = [(sign * (run.value or 0), has) for run, has in zip(runs, had(name), strict=True)]
     with_it, without = ([score for score, has in scores if has == side] for side in (True, False))
     if not without or fmean(with_it) <= fmean(without):
-        return "Predicted to help. The search's runs do not show that by themselves."
+        return "The search expects it to help, but its runs do not show that by themselves."
     others = [other for other in study.changed_in(config) if other != name]
     if any(had(other) == had(name) for other in others):
         return "The search's runs did better with this value, but never had it apart from another change."

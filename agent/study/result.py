@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from statistics import fmean, geometric_mean
 
 from agent.record import Record
@@ -13,6 +12,7 @@ from agent.study.command import command_with, notes_on_command
 from agent.study.gain import GainWording
 from agent.study.reasons import reason_for
 from agent.study.state import Study
+from agent.units import as_settings
 from agent.wording import quantity
 
 
@@ -142,10 +142,6 @@ def _confirmed_values(study: Study, speedup: float | None) -> tuple[float | None
         return None, None
     before = geometric_mean(values)
     return before, before / speedup if header.objective.direction == "minimize" else before * speedup
-
-
-def as_settings(config: Mapping[str, Value]) -> dict[str, str]:
-    return {name: render(value) for name, value in config.items()}
 
 
 def overlay(study: Study, config: Config) -> Config:

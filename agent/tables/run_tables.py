@@ -15,7 +15,7 @@ from agent.errors import InputError
 from agent.redact import redact
 from agent.search import Direction
 from agent.study import find_study
-from agent.study.outputs import PAPER_METRICS, TRIAL_COLUMNS
+from agent.study.outputs import LEADING_METRICS, TRIAL_COLUMNS
 from agent.study.records import Objective, Observation
 from agent.tables.cells import NO_RESULT
 from agent.tables.objectives import THROUGHPUT, TIME
@@ -138,7 +138,7 @@ def _record(
     table: Table, selection: Selection, column: str, objective: Objective, extras: Mapping[str, Numbers]
 ) -> Recording:
     ignored = {table.find(name) for name in selection.ignore}
-    metrics = {table.get(name): name for name in PAPER_METRICS if table.get(name) not in (None, *ignored)}
+    metrics = {table.get(name): name for name in LEADING_METRICS if table.get(name) not in (None, *ignored)}
     metrics = {table.find(name): name for name in selection.metrics} | metrics
     statuses, roles = _words(table, "status", SUCCESS | NO_RESULT), _words(table, "role", ROLES)
     results = Results(

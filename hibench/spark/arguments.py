@@ -136,6 +136,10 @@ def with_settings(arguments: Sequence[str], settings: Mapping[str, str]) -> list
     return SubmitLine.parse(arguments).with_settings(settings).words()
 
 
+def conf_flags(settings: Mapping[str, str]) -> list[str]:
+    return [word for name, value in settings.items() for word in ("--conf", f"{name}={value}")]
+
+
 def _new_flag(option: str, value: str) -> Flag:
     return Flag("--master", value) if option == "spark.master" else Flag("--conf", f"{option}={value}")
 

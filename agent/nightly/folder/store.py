@@ -14,8 +14,8 @@ from agent.nightly.folder.ledger import LEDGER, Action, Entry, Ledger, read_ledg
 from agent.spark.overlay import APPLY, overlay_text
 from agent.storage.folder import owning, write_atomically
 from agent.study import JOURNAL, Study, find_study
-from agent.study.result import as_settings
 from agent.text import read_text
+from agent.units import as_settings
 from hibench.spark.properties import parse_properties
 
 CURRENT = "current.conf"

@@ -10,7 +10,7 @@ from typing import Any
 from agent.errors import InputError
 from agent.production.launch.job import JobCommand
 from agent.spark import marks
-from agent.units import Value, render
+from agent.units import Value, as_settings
 
 UNTRACKED = "untracked"
 """The id of a run that the state knows nothing of."""
@@ -61,7 +61,7 @@ class RunInstructions:
     def settings(self) -> dict[str, str]:
         """All that is to be laid over the user's own."""
         mark = {} if self.run == UNTRACKED else {marks.RUN: self.run}
-        return {name: render(value) for name, value in self.config.items()} | dict(self.logging) | mark
+        return as_settings(self.config) | dict(self.logging) | mark
 
 
 @dataclass(frozen=True)

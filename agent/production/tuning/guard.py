@@ -11,11 +11,12 @@ from agent.production.state.events import fingerprint
 from agent.production.tuning.memory import HeapFloors
 from agent.production.tuning.relevant_runs import RelevantRuns
 from agent.production.tuning.space import RESOURCES, called_for
-from agent.search import Config, Space, render
+from agent.search import Config, Space
 from agent.spark import options
 from agent.spark.guide import Guide
 from agent.spark.model import MODELLED
 from agent.spark.safety import hazard_of
+from agent.units import as_settings
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Guard:
         """What the model cannot judge must be a rule's own suggestion, or listed by the user."""
         if not self.guide:
             return True
-        texts = {name: render(value) for name, value in changes.items()}
+        texts = as_settings(changes)
         modelled = {name: text for name, text in texts.items() if options.find(name) in MODELLED}
         for name in () if self.evidence.terms.space else texts.keys() - modelled.keys():
             has_worked = any(config.get(name) == changes[name] for config in self.evidence.worked)

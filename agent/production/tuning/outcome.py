@@ -69,7 +69,8 @@ def ended(start: Start, report: Report, profile: Profile | None, ledger: Ledger)
     if failure:
         return Ended(run=Run(**fields | _failed(failure, report, profile, seen)))
     if warning := _too_short(Run(**fields), alike):
-        return Ended(run=Run(**fields | {"outcomes": {}, "warnings": (*fields["warnings"], warning)}))
+        fields |= {"outcomes": {}, "warnings": (*fields["warnings"], warning)}
+        return Ended(run=Run(**fields))
     if not (profile and is_complete(profile)):
         return Ended(run=Run(**fields))
     fields |= _code(profile, ledger.known) | _own_settings(profile, start, control)

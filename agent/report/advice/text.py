@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from agent.report.phrases import conf_flags, cost_change, time_change
+from agent.report.phrases import cost_change, quoted_flags, time_change
 from agent.spark.advice import Advice
 from agent.spark.overlay import overlay_text
 from agent.wording import count, duration, number
@@ -93,7 +93,7 @@ def lines(advice: Advice, room: int = MOST_LINES) -> list[str]:
         top.append(f"  {change.option}: {change.before or 'unset'} -> {change.after}")
         if not advice.is_asked and (following is None or following.reason != change.reason):
             top.append(f"    {change.reason}")
-    flags = conf_flags(advice.flags)
+    flags = quoted_flags(advice.flags)
     bottom = ["", "Add after your own spark-submit flags:", f"  {flags}"] if flags else []
     shown = advice.findings[: max(room - len(top) - len(bottom) - 2, 0) // 2]
     middle = ["", "Also found:"] if shown else []

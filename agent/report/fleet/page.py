@@ -9,7 +9,7 @@ import msgspec
 
 from agent.report.fleet import text, trend
 from agent.report.page import write_page
-from agent.report.phrases import conf_flags
+from agent.report.phrases import quoted_flags
 from agent.spark.cost import Prices
 from agent.storage.folder import write_atomically
 from agent.storage.spreadsheet import csv_text
@@ -39,7 +39,7 @@ def write_fleet(fleet: text.Record, prices: Prices, folder: Path) -> None:
 
 def _flags(job: text.Record) -> str:
     """A flag does nothing for an option that the job's code sets."""
-    return conf_flags({each["option"]: each["after"] for each in job["changes"] if not each["in_code"]})
+    return quoted_flags({each["option"]: each["after"] for each in job["changes"] if not each["in_code"]})
 
 
 def _rows(fleet: text.Record) -> Iterator[list[Value | None]]:

@@ -80,9 +80,8 @@ def lines(fleet: Record, prices: Prices) -> Iterator[str]:
             yield f"and {len(jobs) - MOST_JOBS:,} more"
     notes = []
     if lost := totals["failed_cost"] + totals["retry_cost"]:
-        notes.append(
-            f"{count(totals['failed'], 'run')} failed. Failures and retries cost {prices.money(lost)}."
-        )
+        failed = f"{count(totals['failed'], 'run')} failed. " if totals["failed"] else ""
+        notes.append(f"{failed}Failures and retries cost {prices.money(lost)}.")
     slower = sorted((job for job in jobs if job["slowdown"]), key=lambda job: -job["cost"])
     notes += [f"{_cut(title(job))}: {slowdown(job['slowdown'])}" for job in slower[:MOST_SLOWER]]
     if others := fleet["others"]:

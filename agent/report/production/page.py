@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from agent.report import style
 from agent.report.page import write_page
 from agent.report.production.status import NO_REASON, Status
-from agent.study.result import as_settings
+from agent.units import as_settings
 from agent.wording import scaled
 
 REPORT = "report.html"

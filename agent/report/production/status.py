@@ -14,6 +14,8 @@ from agent.study.gain import GainWording
 from agent.study.result import Change
 from agent.wording import count, quantity
 
+MONTH_FROM_RUNS = 30
+"""The latest, from which a month's saving is projected."""
 NO_REASON = "Experiments found it; the event logs give no reason."
 
 
@@ -92,7 +94,7 @@ class Status(Record):
         yield f"Runs:    {self.runs:,}" + (f", of which {self.failed:,} failed" if self.failed else "")
         yield f"Saved:   {self.saving(self.saved_seconds, self.saved_cost)}, net of experiments and failures"
         if self.saved_seconds_a_month is not None:
-            pace = f"going by the last {count(min(len(self.history), 30), 'run')}"
+            pace = f"going by the last {count(min(len(self.history), MONTH_FROM_RUNS), 'run')}"
             yield f"A month: {self.saving(self.saved_seconds_a_month, self.saved_cost_a_month)}, {pace}"
 
     @property

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from agent.report.study.fitted import FittedStudy
 from agent.report.study.shares import Shares
 from agent.search import Value, render
-from agent.study.result import as_settings, overlay
+from agent.study.result import overlay
+from agent.units import as_settings
 from hibench.spark.properties import format_properties
 
 MOST_IN_VIEW = 4

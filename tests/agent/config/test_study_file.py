@@ -182,3 +182,8 @@ def test_an_option_with_a_record_has_its_unit_in_the_study_file_and_in_the_journ
 def test_a_file_that_expands_past_a_limit_is_refused(tmp_path, text, limit):
     with pytest.raises(InputError, match=limit):
         load(tmp_path, text)
+
+
+def test_the_default_prices_cannot_be_relabelled():
+    with pytest.raises(InputError, match="default prices are in USD"):
+        load_study_file(None, {"workload": {"command": "etl"}, "prices": {"currency": "EUR"}})

@@ -1,16 +1,12 @@
 """What an approver reads, from studies whose runs left event logs."""
 
 import html
-import json
 import re
 from dataclasses import replace
 
 import pytest
 
 from agent.cli.printing import print_result
-from agent.cli.progress import live_progress
-from agent.config.study_file import load_study_file
-from agent.errors import InputError
 from agent.report import write_report
 from agent.report.study.fitted import FittedStudy
 from agent.report.study.shares import shares_of_gain
@@ -20,9 +16,8 @@ from agent.spark.cost import Prices
 from agent.spark.observation import Observation
 from agent.spark.observe import observe
 from agent.study import summarise, write_outputs
-from agent.study.gain import GainWording
-from agent.study.records import Description, Header, Objective, Trial
-from agent.study.result import as_settings
+from agent.study.records import Description, Objective, Trial
+from agent.units import as_settings
 from testbed.spark_jobs import MIB, job_profile, many_tiny_tasks
 from testbed.studies import SPILL, SyntheticJob, new_study, sampled, tuned
 
@@ -109,35 +104,6 @@ def test_a_cost_is_said_as_cheaper_in_the_owners_currency(tmp_path, capsys):
     assert "Replace {date-1}" in printed
 
 
-@pytest.mark.parametrize(
-    ("objective", "direction", "speedup", "said"),
-    [
-        ("cost", "minimize", 1.84, "46% cheaper"),
-        ("cost", "minimize", 0.8, "25% more expensive"),
-        ("time", "minimize", 1.72, "42% less time"),
-        ("throughput", "maximize", 1.84, "84% more throughput"),
-        ("latency", "minimize", 2, "50% lower latency"),
-    ],
-)
-def test_a_speed_up_in_words(objective, direction, speedup, said):
-    assert GainWording(objective, direction).amount(speedup) == said
-
-
-def test_an_interval_that_spans_no_change_says_so():
-    assert GainWording("time", "minimize").interval((0.8, 2)) == "90% interval 25% more to 50% less"
-
-
-def test_prices_of_the_first_release_are_still_the_owners():
-    about = Description(workload="etl", measured_with={"prices": "core_hour=0.05 gb_hour=0.004"})
-    stored = new_study(objective=COST, description=about).header.model_dump(mode="json", exclude={"prices"})
-    assert Header.model_validate_json(json.dumps(stored)).prices == Prices(0.05, 0.004)
-
-
-def test_the_default_prices_cannot_be_relabelled():
-    with pytest.raises(InputError, match="default prices are in USD"):
-        load_study_file(None, {"workload": {"command": "etl"}, "prices": {"currency": "EUR"}})
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_noise_has_one_figure_and_a_fit_to_it_gets_no_grade(seed):
     study = tuned(SyntheticJob(noise=0.3, metrics={}), budget=14, seed=seed)
@@ -149,25 +115,3 @@ def test_noise_has_one_figure_and_a_fit_to_it_gets_no_grade(seed):
 
 def test_a_real_effect_gets_its_grade():
     assert dict(checks(FittedStudy(sampled(SyntheticJob((SPILL,))))))["Held-out fit"].startswith("Good")
-
-
-def test_progress_names_the_changes_and_heavy_outside_load_at_once(capsys):
-    study = sampled(SyntheticJob(), budget=2)
-    first, second = study.trials
-    with live_progress() as watch:
-        watch(replace(study, trials=(first,)))
-        watch(replace(study, trials=(first, second.model_copy(update={"context": {"outside_load": 0.6}}))))
-    told = capsys.readouterr().err
-    changed = [name for name in second.config if second.config[name] != first.config[name]]
-    assert len(changed) > 2
-    assert all(f"{name.removeprefix('spark.')}=" in told for name in changed)
-    assert "Other work took 60% of the CPU in run 2" in told
-
-
-@pytest.mark.parametrize("searched", [G1, PARALLEL])
-def test_a_reason_cites_the_searchs_runs_only_for_a_value_that_they_had(tmp_path, searched):
-    study, tried = logged_study(tmp_path), {"config": NEW | {COLLECTOR: searched}}
-    trials = (trial.model_copy(update=tried) if trial.role == "search" else trial for trial in study.trials)
-    unlogged = tuple(trial.model_copy(update={"profile": None}) for trial in trials)
-    reasons = {change.option: change.reason for change in summarise(replace(study, trials=unlogged)).changes}
-    assert ("runs did better" in reasons[COLLECTOR]) == (searched == PARALLEL)

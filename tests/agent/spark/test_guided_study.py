@@ -12,7 +12,7 @@ from agent.spark.presets import auto
 from agent.spark.site import Site
 from agent.study import Runner, open_journal, read_study, run_study, summarise
 from agent.study.records import Description, Header, Objective
-from agent.study.result import as_settings
+from agent.units import as_settings
 from hibench.workloads import Resources
 from testbed.spark_jobs import MadeUpStage, job_profile, many_tiny_tasks
 

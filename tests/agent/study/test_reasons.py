@@ -16,9 +16,9 @@ CODEC, SERIALIZER, BOTH = OWN | {"codec": "new"}, OWN | {"serializer": "new"}, d
     [
         ([(CODEC, 70), (BOTH, 50)], "The search's runs did better with this value."),
         ([(BOTH, 51), (BOTH, 50)], "never had it apart from another change."),
-        ([(CODEC, 130), (SERIALIZER, 60)], "The search's runs do not show that by themselves."),
-        ([(CODEC, None), (SERIALIZER, 60)], "No run of the search finished with this value."),
-        ([(SERIALIZER, 61), (SERIALIZER, 60)], "No run of the search finished with this value."),
+        ([(CODEC, 130), (SERIALIZER, 60)], "its runs do not show that by themselves."),
+        ([(CODEC, None), (SERIALIZER, 60)], "no run of the search finished with this value."),
+        ([(SERIALIZER, 61), (SERIALIZER, 60)], "no run of the search finished with this value."),
     ],
     ids=["faster", "only together", "slower", "failed", "never run"],
 )

@@ -1,6 +1,7 @@
 import pytest
 
 from agent.report.style import label
+from agent.study.gain import GainWording
 from agent.wording import listing, percent, quantity
 
 
@@ -35,3 +36,21 @@ def test_a_long_label_keeps_both_ends():
     assert (
         label("spark.sql.adaptive.\x00coalescePartitions.minPartitionSize", 25) == "spark.sq…minPartitionSize"
     )
+
+
+@pytest.mark.parametrize(
+    ("objective", "direction", "speedup", "said"),
+    [
+        ("cost", "minimize", 1.84, "46% cheaper"),
+        ("cost", "minimize", 0.8, "25% more expensive"),
+        ("time", "minimize", 1.72, "42% less time"),
+        ("throughput", "maximize", 1.84, "84% more throughput"),
+        ("latency", "minimize", 2, "50% lower latency"),
+    ],
+)
+def test_a_speed_up_in_words(objective, direction, speedup, said):
+    assert GainWording(objective, direction).amount(speedup) == said
+
+
+def test_an_interval_that_spans_no_change_says_so():
+    assert GainWording("time", "minimize").interval((0.8, 2)) == "90% interval 25% more to 50% less"
