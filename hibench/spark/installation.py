@@ -142,7 +142,7 @@ def _login_variables(host: Host) -> dict[str, str]:
 def _not_found(host: Host, home: str | None, lacks_bash: bool) -> SetupError:
     if lacks_bash:
         return SetupError(f"Spark's scripts need bash, which {host.name} lacks.", "Install bash there.")
-    fix = "Set target.spark_home to the folder that holds bin/spark-submit."
+    fix = "Set SPARK_HOME, or target.spark_home in a study file, to the folder that holds bin/spark-submit."
     if home:
         return SetupError(f"There is no {home}/bin/spark-submit on {host.name}.", fix)
     return SetupError(f"No spark-submit was found on {host.name}: not in SPARK_HOME, nor on the PATH.", fix)

@@ -191,6 +191,15 @@ def test_a_wrong_study_file_on_the_first_day_is_an_error(submit, sparktune, tmp_
     assert "Did you mean deadline?" in done.stderr
 
 
+@pytest.mark.parametrize("program", [[], ["/no/such/spark-submit"]], ids=["not found", "named"])
+def test_a_job_that_cannot_start_is_recorded_and_not_waited_for(sparktune, tmp_path, program):
+    env = os.environ | {"SPARK_HOME": str(tmp_path), "PATH": os.defpath}
+    done = sparktune("run", "--state", tmp_path / "state", "--", *program, *LINE, env=env)
+    assert (done.returncode, done.stderr.count("error:"), "spark-submit" in done.stderr) == (127, 1, True)
+    ledger = Journal(str(tmp_path / "state")).ledger
+    assert (ledger.open, ledger.failed) == ({}, 1)
+
+
 def test_a_spark_that_cannot_see_our_folder_gets_its_own_line_on_the_next_attempt(
     submit, sparktune, tmp_path
 ):

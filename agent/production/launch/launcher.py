@@ -106,7 +106,10 @@ def _plan(worker: Worker, request: Request) -> RunInstructions:
 
 
 def _launch(job: JobCommand, plan: RunInstructions, env: Mapping[str, str], scratch: str | None) -> Exit:
-    command, added = job.command(plan.settings, plan.number)
+    try:
+        command, added = job.command(plan.settings, plan.number)
+    except InputError as error:
+        return _not_started(str(error))
     if job.shell_line:
         added["SPARKTUNE_PROPERTIES"] = os.devnull
         settings = {**job.defaults, **job.fixed, **plan.settings}
@@ -119,8 +122,13 @@ def _launch(job: JobCommand, plan: RunInstructions, env: Mapping[str, str], scra
     try:
         return run_job(command, {**env, **added}, job.folder, bool(job.shell_line))
     except OSError as error:
-        _say(f"error: Cannot start {command[0]}: {error.strerror}.")
-        return Exit(CANNOT_START, 0, was_stopped=True)
+        return _not_started(f"Cannot start {command[0]}: {error.strerror}.")
+
+
+def _not_started(why: str) -> Exit:
+    """It is recorded like any other end, or the next runs would wait for it."""
+    _say(f"error: {why}")
+    return Exit(CANNOT_START, 0, was_stopped=True)
 
 
 def _record(worker: Worker, request: Request, report: Report) -> Receipt:
