@@ -11,6 +11,7 @@ from agent.production.tuning import space as spaces
 from agent.production.tuning.guard import Guard
 from agent.production.tuning.memory import HeapFloors
 from agent.production.tuning.relevant_runs import RelevantRuns
+from agent.rollout import changed_options
 from agent.search import Config, Measurement, OnlineTuner, Role, Space
 from agent.search.problem import Forecaster
 from agent.spark import options
@@ -20,6 +21,7 @@ from agent.spark.safety import unsafe_values
 from agent.study.result import Change
 
 LEAST_ROOM = 0.02
+LEAST_EFFECT = 0.01
 RECENT = 14
 _ROLES: dict[str, Role] = {"control": "baseline", "standing": "confirm", "experiment": "search"}
 
@@ -56,7 +58,6 @@ class JobTuning(RelevantRuns):
         if not self.space:
             return None
         objective = self.terms.objective
-        is_modelled = objective != "cpu" and any(options.find(name) in MODELLED for name in self.space)
         tuner = OnlineTuner(
             self.space,
             direction="minimize",
@@ -66,7 +67,7 @@ class JobTuning(RelevantRuns):
             max_slowdown=max(self.room, LEAST_ROOM),
             limits={"time": self.time_limit} if self.time_limit < math.inf else None,
             try_first=self.advice,
-            forecast=_remembering(self._guide) if self._guide and is_modelled else None,
+            forecast=self._forecast,
             allow=lambda config: self._guard.allows(self._changes(config)),
         )
         told = [run for run in self.timed if objective in run.outcomes or run in self.blamed]
@@ -104,6 +105,10 @@ class JobTuning(RelevantRuns):
         config = self._changes(proposal.config)
         if config and proposal.role == "confirm" and self.terms.require_approval:
             config = self.standing
+        if proposal.role == "search" and config not in self.advice:
+            config = self._without_idle_changes(config)
+            if config == self.standing:
+                return self.propose(experiment=False)
         return self.with_room_for_today(config), proposal.role
 
     def with_room_for_today(self, config: Config) -> Config:
@@ -150,6 +155,24 @@ class JobTuning(RelevantRuns):
     def _guard(self) -> Guard:
         slowest = min(1 + max(self.room, 0), self.time_limit)
         return Guard(self, self.space, self.own, self._guide, slowest, self.now)
+
+    def _without_idle_changes(self, experiment: Config) -> Config:
+        """A change that the stage model expects nothing of would come to stand on a run's luck alone."""
+        if self.terms.space or not self._forecast:
+            return experiment
+        for name in changed_options(self.standing, experiment):
+            undone = {n: v for n, v in experiment.items() if n != name}
+            undone |= {n: v for n, v in self.standing.items() if n == name}
+            with_it, without = self._forecast([self.own | experiment, self.own | undone])
+            is_idle = options.find(name) in MODELLED and math.isclose(without, with_it, rel_tol=LEAST_EFFECT)
+            if is_idle and self._guard.allows(undone):
+                return self._without_idle_changes(undone)
+        return experiment
+
+    @cached_property
+    def _forecast(self) -> Forecaster | None:
+        is_modelled = self.terms.objective != "cpu" and any(options.find(n) in MODELLED for n in self.space)
+        return _remembering(self._guide) if self._guide and is_modelled else None
 
     def _changes(self, config: Config) -> Config:
         return {name: value for name, value in config.items() if value != self.own.get(name)}

@@ -44,7 +44,8 @@ def choose(tuning: JobTuning, day: date, *, may_experiment: bool) -> PlannedRun:
     objection = _objection(tuning, day) if may_experiment else "No experiment, to be safe."
     config, role = tuning.propose(experiment=not objection)
     if role == "search" and config:
-        changes = (f"{change}. {change.reason}".strip() for change in tuning.explain(config))
+        new = {name: value for name, value in config.items() if tuning.standing.get(name) != value}
+        changes = (f"{change}. {change.reason}".strip() for change in tuning.explain(new or config))
         return PlannedRun("experiment", config, f"An experiment. {' '.join(changes)}")
     if role == "baseline":
         return PlannedRun("control", {}, "Your own settings, as a control run.")

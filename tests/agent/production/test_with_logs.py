@@ -27,6 +27,14 @@ def test_it_starts_with_the_users_settings_follows_the_advice_and_reports_what_i
     assert status.saved_seconds == pytest.approx(logged.saved, rel=0.2)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_an_experiment_leaves_out_what_the_model_expects_nothing_of(logged, seed):
+    """With adaptive execution on, it predicts the same time for any number of partitions."""
+    logged.study, logged.own[ADAPTIVE.name] = {"seed": seed}, "false"
+    configs = [logged.day().config for _ in range(7)]
+    assert {config[PARTS] for config in configs if config} <= {4, 8}
+
+
 def test_memory_comes_down_in_steps_and_resources_do_not_go_up(logged):
     logged.study = {"objective": "cost"}
     plans = [logged.day(size) for size in daily_job.sizes(7)]
