@@ -37,14 +37,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(fleet)
-app.command()(advise)
-app.command(cls=SubmitCommand)(tune)
-app.command()(init)
-app.command(cls=SubmitCommand)(check)
-app.command(cls=SubmitCommand)(run)
-for command in (suggest, record, status, approve, revert, flags, replay, report, metrics, nightly, schedule):
-    app.command()(command)
+for command in (
+    *(fleet, advise, tune, init, check),
+    *(run, suggest, record, status, approve, revert),
+    *(flags, replay, report, metrics, nightly, schedule),
+):
+    # Left to itself, the list of commands cuts each summary off at the end of the line.
+    summary = (command.__doc__ or "").partition("\n")[0]
+    app.command(cls=SubmitCommand if command in (tune, check, run) else None, short_help=summary)(command)
 app.add_typer(analyze, name="analyze")
 
 

@@ -132,7 +132,8 @@ class Survey:
         file = self.connection.file
         if file.space == "paper":
             yield SetupProblem(presets.PAPER_CAVEAT, "The auto preset has none of these.", fatal=False)
-        if file.workload.is_users_own and not file.workload.repeatable:
+        writes_apart = "{trial}" in " ".join(file.workload.submit or [file.workload.command or ""])
+        if file.workload.is_users_own and not (file.workload.repeatable or writes_apart):
             yield SetupProblem(*REPEATS, fatal=False)
         moves_rows = any(find(name).moves_rows for name in self.space.names)
         if file.workload.submit and moves_rows and not file.workload.verify:

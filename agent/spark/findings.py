@@ -87,7 +87,7 @@ def _unsplittable(model: StageModel) -> Iterator[Finding]:
         busy = sum(group.tasks for group in stage.task_groups if group.records)
         what = (
             f"Unsplittable input in {label(stage)}: {count(busy, 'task')} read "
-            f"{quantity(size, 'B') if size else 'all of it'}, with {count(run.slots, 'core')} to hand."
+            f"{quantity(size, 'B') if size else 'all of it'}, with {count(run.slots, 'core')} available."
         )
         cure = "A gzip file, row group or JDBC query goes to one task. Split it, or repartition after it."
         yield Finding("unsplittable input", what, seconds, cure)
@@ -101,7 +101,7 @@ def _fixed_partitions(model: StageModel) -> Iterator[Finding]:
     ):
         stage, seconds = worst
         tasks, cores = count(stage.tasks, "task"), count(run.slots, "core")
-        what = f"The code gives {label(stage)} {tasks}, with {cores} to hand."
+        what = f"The code gives {label(stage)} {tasks}, with {cores} available."
         cure = "Raise the number in repartition() or coalesce(), or give a window a PARTITION BY."
         yield Finding("partitions set in code", what, seconds, cure)
 

@@ -61,6 +61,10 @@ def test_every_command_shows_an_example():
     assert [command.name for command in commands if "Example" not in command.help] == []
 
 
+def test_no_summary_of_a_command_is_cut_off(sparktune):
+    assert "..." not in sparktune("--help").stdout.partition("Commands:")[2]
+
+
 def test_the_install_without_spark_has_every_other_dependency():
     def names(lines):
         return {re.match(r"[\w.-]*", line)[0].lower() for line in lines}

@@ -62,6 +62,12 @@ def test_braces_that_the_job_reads_can_be_kept(sparktune, tmp_path):
     assert sparktune("check", study).returncode == 0
 
 
+@pytest.mark.parametrize(("command", "is_warned"), [("echo >out", True), ("echo >out-{trial}", False)])
+def test_a_job_that_writes_to_one_place_each_time_is_warned_of(sparktune, tmp_path, command, is_warned):
+    done = sparktune("check", write_study(tmp_path, command, {"repeatable": False}))
+    assert ("cannot undo what it writes" in done.stdout) is is_warned
+
+
 def test_check_says_what_nightly_would_refuse(sparktune, tmp_path):
     for_tune = sparktune("check", write_study(tmp_path, limits={"time": "today"}))
     assert (for_tune.returncode, "`nightly` would refuse it" in for_tune.stdout) == (0, True)
