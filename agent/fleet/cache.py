@@ -97,5 +97,5 @@ def open_cache(folder: Path | None) -> Iterator[Cache]:
 @cache
 def _code() -> str:
     root = Path(__file__).parents[2]
-    files = sorted(file for package in _PACKAGES for file in (root / package).rglob("*.py"))
+    files = sorted((file for package in _PACKAGES for file in (root / package).rglob("*.py")), key=str)
     return digest(b"".join(file.read_bytes() for file in files))
