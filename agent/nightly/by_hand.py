@@ -11,7 +11,7 @@ from agent.nightly.folder.store import CURRENT, Store
 from agent.nightly.plan import NightPlan
 from agent.nightly.undecided import give_up
 from agent.redact import is_secret
-from agent.rollout import changed_options
+from agent.rollout import changed_options, changes_from
 from agent.search import Config
 from agent.spark.options import find
 from agent.wording import listing
@@ -44,7 +44,7 @@ def approve(store: Store, night: int, now: datetime) -> Entry:
             f"Read its report in {store.night_folder(pending.night)}, and give that number."
         )
     give_up(store, "an approval overtook it")
-    changes = {name: value for name, value in pending.config.items() if own.get(name) != value}
+    changes = changes_from(own, pending.config)
     entry = store.entry(
         None,
         now,

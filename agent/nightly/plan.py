@@ -12,6 +12,7 @@ from agent.nightly import policy
 from agent.nightly.drift.detect import setup_of
 from agent.nightly.folder.ledger import Setup
 from agent.nightly.folder.store import Store
+from agent.rollout import changes_from
 from agent.search import Choice, Config, Space, render
 from agent.search.confirmation import FEWEST_RUNS
 from agent.spark.option import Settings, parse_version
@@ -82,7 +83,7 @@ class NightPlan:
         return untested | tonight.set_in_code
 
     def changes(self, config: Config) -> Config:
-        return {name: value for name, value in config.items() if self.own.baseline.get(name) != value}
+        return changes_from(self.own.baseline, config)
 
     def header(self) -> Header:
         """For the night's journal. A quiet night needs no prior."""

@@ -57,3 +57,8 @@ class History:
 
 def changed_options(before: Mapping[str, Value], after: Mapping[str, Value]) -> list[str]:
     return [name for name in {**before, **after} if before.get(name) != after.get(name)]
+
+
+def changes_from(base: Mapping[str, Value], config: Mapping[str, Value]) -> Config:
+    """The values of `config` that `base` does not have. What `config` leaves out is no change."""
+    return {name: value for name, value in config.items() if base.get(name) != value}

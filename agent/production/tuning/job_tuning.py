@@ -11,7 +11,7 @@ from agent.production.tuning import space as spaces
 from agent.production.tuning.guard import Guard
 from agent.production.tuning.memory import HeapFloors
 from agent.production.tuning.relevant_runs import RelevantRuns
-from agent.rollout import changed_options
+from agent.rollout import changed_options, changes_from
 from agent.search import Config, Measurement, OnlineTuner, Role, Space
 from agent.search.problem import Forecaster
 from agent.spark import options
@@ -161,11 +161,12 @@ class JobTuning(RelevantRuns):
         if self.terms.space or not self._forecast:
             return experiment
         for name in changed_options(self.standing, experiment):
+            if options.find(name) not in MODELLED:
+                continue
             undone = {n: v for n, v in experiment.items() if n != name}
             undone |= {n: v for n, v in self.standing.items() if n == name}
             with_it, without = self._forecast([self.own | experiment, self.own | undone])
-            is_idle = options.find(name) in MODELLED and math.isclose(without, with_it, rel_tol=LEAST_EFFECT)
-            if is_idle and self._guard.allows(undone):
+            if math.isclose(without, with_it, rel_tol=LEAST_EFFECT) and self._guard.allows(undone):
                 return self._without_idle_changes(undone)
         return experiment
 
@@ -175,7 +176,7 @@ class JobTuning(RelevantRuns):
         return _remembering(self._guide) if self._guide and is_modelled else None
 
     def _changes(self, config: Config) -> Config:
-        return {name: value for name, value in config.items() if value != self.own.get(name)}
+        return changes_from(self.own, config)
 
 
 def _remembering(guide: Guide) -> Forecaster:

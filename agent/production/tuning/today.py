@@ -10,6 +10,7 @@ from itertools import takewhile
 from agent.config.fields import WEEKDAYS
 from agent.production.state.events import Role, Run
 from agent.production.tuning.job_tuning import LEAST_ROOM, JobTuning
+from agent.rollout import changes_from
 from agent.search import Config
 
 
@@ -44,7 +45,7 @@ def choose(tuning: JobTuning, day: date, *, may_experiment: bool) -> PlannedRun:
     objection = _objection(tuning, day) if may_experiment else "No experiment, to be safe."
     config, role = tuning.propose(experiment=not objection)
     if role == "search" and config:
-        new = {name: value for name, value in config.items() if tuning.standing.get(name) != value}
+        new = changes_from(tuning.standing, config)
         changes = (f"{change}. {change.reason}".strip() for change in tuning.explain(new or config))
         return PlannedRun("experiment", config, f"An experiment. {' '.join(changes)}")
     if role == "baseline":
