@@ -11,6 +11,7 @@ from perfcollect.eventlog.listing import StoredLog, list_event_logs
 from perfcollect.eventlog.profile import LOG_METRICS, Profile
 from perfcollect.eventlog.reader import UnreadableLog, mark_superseded, read_event_log, read_event_logs
 from perfcollect.eventlog.records import (
+    Cache,
     Call,
     Executor,
     Job,
@@ -53,6 +54,7 @@ Finding = CounterSupport
 __all__ = [
     "LOG_METRICS",
     "RATES",
+    "Cache",
     "Call",
     "ClusterCollector",
     "Collector",

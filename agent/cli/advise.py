@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.goal import CoreHour, Currency, GbHour, MaxSlowdown, goal_of
+from agent.cli.goal import Bill, CoreHour, Currency, GbHour, MachinesFile, MaxSlowdown, goal_of, prices_of
 from agent.cli.options import AllowRepartitioning, Json, Out
 from agent.cli.printing import print_json, printable, warn
 from agent.errors import InputError
@@ -20,12 +20,15 @@ def advise(
     ],
     objective: Annotated[str, typer.Option(metavar="O", help="time or cost.")] = "time",
     what_if: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Predict this change alone. May repeat.")
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Predict a setting, input=2x or nodes=N. May repeat."),
     ] = None,
     max_slowdown: MaxSlowdown = "5%",
     core_hour: CoreHour = None,
     gb_hour: GbHour = None,
     currency: Currency = None,
+    bill: Bill = None,
+    machines: MachinesFile = None,
     allow_repartitioning: AllowRepartitioning = False,
     out: Out = None,
     as_json: Json = False,
@@ -44,7 +47,7 @@ def advise(
     from agent.spark.early_end import status_note
     from agent.spark.holds import Hold
 
-    goal = goal_of(objective, max_slowdown, core_hour, gb_hour, currency)
+    goal = goal_of(objective, max_slowdown, prices_of(core_hour, gb_hour, currency, bill, machines))
     asked = dict(map(_setting, what_if or ()))
     runs, warnings = read_job_runs(logs)
     advice = adviser.advise(runs, goal, asked, hold=Hold() if allow_repartitioning else None)
@@ -68,12 +71,15 @@ def advise(
 def _setting(given: str) -> tuple[str, str]:
     from agent.redact import is_secret, redact
     from agent.spark.options import OPTIONS, find
+    from agent.spark.question import OWN_KEYS
 
     name, _, value = (part.strip() for part in given.partition("="))
     if not name or not value or is_secret(name, value):
         raise InputError(
             f"--what-if {redact(given)}: write an option and a value, like spark.executor.memory=4g."
         )
+    if name.lower() in OWN_KEYS:
+        return name.lower(), value
     option = find(name)
     spellings = (name.lower(), f"spark.{name.lower()}")
     if (meant := next((known for known in OPTIONS if known.lower() in spellings), name)) != name:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from agent.cli.goal import CoreHour, Currency, GbHour, prices_of, share_of
+from agent.cli.goal import Bill, CoreHour, Currency, GbHour, MachinesFile, prices_of, share_of
 from agent.cli.options import Json, Out
 from agent.cli.printing import print_json, printable, say, warn
 from agent.errors import InputError
@@ -22,6 +22,8 @@ def compare(
     core_hour: CoreHour = None,
     gb_hour: GbHour = None,
     currency: Currency = None,
+    bill: Bill = None,
+    machines: MachinesFile = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -38,7 +40,7 @@ def compare(
     from agent.spark import comparison
 
     limit = None if fail_over is None else share_of("--fail-over", fail_over)
-    prices = prices_of(core_hour, gb_hour, currency)
+    prices = prices_of(core_hour, gb_hour, currency, bill, machines)
     runs, unread = [], []
     for source in (before, after):
         run, warnings = read_one_run(source)

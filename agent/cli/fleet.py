@@ -13,7 +13,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from agent.cli.goal import CoreHour, Currency, GbHour, MaxSlowdown, goal_of
+from agent.cli.goal import Bill, CoreHour, Currency, GbHour, MachinesFile, MaxSlowdown, goal_of, prices_of
 from agent.cli.options import AllowRepartitioning, Json, Out
 from agent.cli.printing import print_json, printable, say, warn
 from agent.errors import InputError
@@ -37,6 +37,8 @@ def fleet(
     core_hour: CoreHour = None,
     gb_hour: GbHour = None,
     currency: Currency = None,
+    bill: Bill = None,
+    machines: MachinesFile = None,
     master: Annotated[str | None, typer.Option(metavar="URL", help="Read the logs as a Spark job.")] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, metavar="N", help="Processes to use here [one a core].")
@@ -61,7 +63,7 @@ def fleet(
     from agent.fleet.workers import Workers
     from agent.report.fleet import text
 
-    goal = goal_of("cost", max_slowdown, core_hour, gb_hour, currency)
+    goal = goal_of("cost", max_slowdown, prices_of(core_hour, gb_hour, currency, bill, machines))
     start = None if since is None else _moment(since)
     if out:
         from agent.report.fleet.page import REPORT, write_fleet

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from agent.config.yaml_file import Quoted
 from agent.job.policy import WEEKDAYS
-from agent.units import DURATION
+from agent.units import DURATION, SIZE
 
 _DECIMAL_COMMA = re.compile(r"([+-]?\d+),(\d+)\s*([a-z%]*)", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
@@ -55,6 +55,13 @@ def _share(text: Any) -> float:
     if _NUMBER.fullmatch(number) and 0 <= (share := float(number) / (100 if "%" in text else 1)) < 1:
         return share
     raise ValueError(f"{text} is not a share below 100%. Write it like 5%.")
+
+
+def _bytes(text: Any) -> int:
+    typed = _with_decimal_point(str(text).lower())
+    if not re.search(r"[a-z]", typed) or not (size := SIZE.amount(typed)) or size < 0:
+        raise ValueError(f"{text} is not a size. Write it with a unit, like 16g.")
+    return round(size)
 
 
 def _time_of_day(text: Any) -> time:
@@ -123,6 +130,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds)]
 TimeLimit = Annotated[float | Literal["today"], BeforeValidator(_time_limit)]
 Share = Annotated[float, BeforeValidator(_share)]
 Price = Annotated[float, BeforeValidator(_with_decimal_point), Field(ge=0, allow_inf_nan=False)]
+Bytes = Annotated[int, BeforeValidator(_bytes)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 Day = Annotated[str, BeforeValidator(_day)]
 LocalPath = Annotated[Path, AfterValidator(_beside_study_file)]

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     PrivateAttr,
-    ValidationError,
     field_validator,
     model_validator,
 )
-from pydantic_core import ErrorDetails, PydanticCustomError
 
 from agent.config.fields import (
     AnyCase,
@@ -32,39 +27,15 @@ from agent.config.fields import (
     TimeLimit,
     TimeOfDay,
 )
+from agent.config.machines import with_machines
+from agent.config.sections import Section, mistake, validated
 from agent.config.yaml_file import Source, read_yaml
 from agent.search import STRATEGIES
 from agent.search.measurement import Direction
-from agent.spark.cost import LIST_PRICES, Prices
+from agent.spark.cost import LIST_PRICES, Bill, Prices
 
 WORKLOAD_KINDS = ("builtin", "hibench", "submit", "command")
 PRESETS = ("auto", "paper")
-
-
-def _mistake(key: str, problem: str) -> PydanticCustomError:
-    """An error about one key, raised where the whole section is checked."""
-    return PydanticCustomError("key", "{problem}", {"problem": problem, "key": key})
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        """Keys may be in any letter case, and an empty one counts as left out."""
-        if not isinstance(given, Mapping):
-            return given
-        seen: dict[str, Any] = {}
-        for key, value in given.items():
-            if key.lower() not in cls.model_fields:
-                nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=1, cutoff=0)[0]
-                known = ", ".join(cls.model_fields)
-                raise _mistake(key, f"unknown key. Did you mean {nearest}? The keys here are {known}.")
-            if key.lower() in seen:
-                raise _mistake(key, "is given twice. Delete one of them.")
-            seen[key.lower()] = value
-        return {key: value for key, value in seen.items() if value is not None}
 
 
 class TargetSection(Section):
@@ -101,9 +72,9 @@ class WorkloadSection(Section):
             found = " and ".join(kinds) or "none"
             raise ValueError(f"give exactly one of {', '.join(WORKLOAD_KINDS)}; found {found}.")
         if self.scale and self.is_users_own:
-            raise _mistake("scale", "only builtin and hibench workloads have a scale. Delete it.")
+            raise mistake("scale", "only builtin and hibench workloads have a scale. Delete it.")
         if bool(self.home) != bool(self.hibench):
-            raise _mistake("home", "hibench and home go together, like home: /opt/HiBench.")
+            raise mistake("home", "hibench and home go together, like home: /opt/HiBench.")
         return self
 
     @property
@@ -124,15 +95,18 @@ class PricesSection(Section):
     core_hour: Price = LIST_PRICES.core_hour
     gb_hour: Price = LIST_PRICES.gb_hour
     currency: Annotated[str, Field(min_length=1, max_length=12)] = LIST_PRICES.currency
+    bill: Annotated[Bill, AnyCase] | None = None
+    machines: LocalPath | None = None
 
     @model_validator(mode="after")
     def _own_prices_in_another_currency(self) -> Self:
         if self.currency.upper() != "USD" and not {"core_hour", "gb_hour"} <= self.model_fields_set:
-            raise _mistake("currency", "the default prices are in USD. Give core_hour and gb_hour too.")
+            raise mistake("currency", "the default prices are in USD. Give core_hour and gb_hour too.")
         return self
 
     def as_prices(self) -> Prices:
-        return Prices(self.core_hour, self.gb_hour, self.currency)
+        prices = Prices(self.core_hour, self.gb_hour, self.currency, self.bill)
+        return with_machines(prices, self.machines) if self.machines else prices
 
 
 class PriorSection(Section):
@@ -225,13 +199,7 @@ def load_study_file(path: Path | None, flags: Mapping[str, Any] | None = None) -
     if not isinstance(tree, dict):
         raise source.error((), "a study file is `key: value` lines. `sparktune init` writes one.")
     folder = (path.parent if path else Path()).resolve()
-    try:
-        study = StudyFile.model_validate(_under(tree, flags or {}), context={"folder": folder})
-    except ValidationError as error:
-        detail = error.errors()[0]
-        key = detail.get("ctx", {}).get("key")
-        place = tuple(part for part in detail["loc"] if "[" not in str(part)) + ((key,) if key else ())
-        raise source.error(place, _in_words(detail)) from None
+    study = validated(StudyFile, _under(tree, flags or {}), source, folder)
     study._source, study._folder = source, folder
     study._job_folder = Path.cwd() if "submit" in (flags or {}).get("workload", ()) else folder
     return study
@@ -248,23 +216,3 @@ def _under(tree: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
             value = _under({k: v for k, v in section.items() if k.lower() not in replaced}, value)
         merged[key] = value
     return merged
-
-
-def _in_words(detail: ErrorDetails) -> str:
-    match detail["type"]:
-        case "missing":
-            return "is missing. Add it; `sparktune init` writes an example."
-        case "string_type":
-            return 'must be one piece of text. Put quotes around it, like "{date}".'
-        case "model_type" | "dict_type":
-            return "must hold `key: value` lines, indented below it."
-        case "string_pattern_mismatch":
-            return "is not a variable's name. Use letters, digits and _."
-        case "int_parsing" | "int_type":
-            return "must be a whole number, like 30."
-        case "bool_parsing" | "bool_type":
-            return "must be true or false."
-        case _:
-            return (
-                detail["msg"].removeprefix("Value error, ").replace("Input should", "must").rstrip(".") + "."
-            )

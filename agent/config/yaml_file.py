@@ -47,8 +47,8 @@ class Source:
         return InputError(": ".join(map(redact, (where, *keys, problem))))
 
 
-def read_yaml(path: Path) -> tuple[Tree, Source]:
-    text = read_text(path, "`sparktune init` writes a study file.")
+def read_yaml(path: Path, hint: str = "`sparktune init` writes a study file.") -> tuple[Tree, Source]:
+    text = read_text(path, hint)
     try:
         _refuse_too_much(text, path)
         root = yaml.compose(text, Loader=yaml.SafeLoader)

@@ -16,14 +16,15 @@ from agent.fleet.scan import Track
 from agent.fleet.summary import RunSummary, restore
 from agent.fleet.workers import Workers
 from agent.spark import options
-from agent.spark.advice import SAME_INPUT, AdvisedChange, advise
+from agent.spark.advice import SAME_INPUT, advise
 from agent.spark.choosing import Goal
 from agent.spark.held import HeldOptions
 from agent.spark.holds import Hold
 from agent.spark.input_size import input_bytes
-from agent.spark.model import StageModel
-from agent.spark.model.prediction import MODELLED
+from agent.spark.machines import Cluster
+from agent.spark.model import MODELLED, StageModel
 from agent.spark.option import SparkOption
+from agent.spark.proposal import AdvisedChange
 from agent.spark.rules import Suggestion
 from agent.spark.run import LoggedRun
 from agent.wording import quantity
@@ -88,6 +89,9 @@ class JobAdvice(msgspec.Struct, frozen=True):
     """Its tables and their paths."""
     warnings: tuple[str, ...] = ()
     held: HeldOptions | None = None
+    cluster: Cluster | None = None
+    cluster_change: str = ""
+    """Both are for a job that pays for machines, and is advised others."""
 
 
 class _Task(NamedTuple):
@@ -140,7 +144,7 @@ def _sized(plain: JobAdvice, profile: Profile, larger: Profile | None, demands: 
     advice = advise(
         [profile], goal, hold=demands.hold, allows=suits_larger or (lambda _: True), other_peaks=peaks
     )
-    predicted = advice.predicted if advice.changes else None
+    predicted = advice.predicted if advice.has_changes else None
     cost, writes = advice.cost or math.inf, [step.write for step in advice.account.steps if step.write]
     return msgspec.structs.replace(
         plain,
@@ -154,14 +158,18 @@ def _sized(plain: JobAdvice, profile: Profile, larger: Profile | None, demands: 
         ),
         mended_share=(advice.all_mended.cost or 0) / cost,
         writes=tuple({name: None for write in writes for name in (write.target, write.path) if name}),
-        warnings=(*advice.warnings, *(_unchecked(larger) if advice.changes and not suits_larger else ())),
+        warnings=(*advice.warnings, *(_unchecked(larger) if advice.has_changes and not suits_larger else ())),
         held=advice.held,
+        cluster=advice.cluster,
+        cluster_change=f"{advice.cluster} in place of {advice.model.billing.cluster}"
+        if advice.cluster
+        else "",
     )
 
 
 def _suits(larger: Profile, today: LoggedRun, goal: Goal) -> Callable[[Suggestion], bool] | None:
     """Whether a change keeps a run of other settings in time. None if the model cannot say."""
-    model = StageModel(LoggedRun(larger), goal.prices)
+    model = StageModel(LoggedRun(larger, is_resizable=True), goal.prices)
     differing = [option for option in MODELLED if model.run.settings.differs(option, today.settings)]
     settings = {option.name: text for option in differing if (text := today.settings.text(option))}
     if len(settings) < len(differing) or (before := model.predict(settings)) is None:

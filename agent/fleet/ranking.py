@@ -20,6 +20,7 @@ from agent.fleet.workers import Workers
 from agent.spark.choosing import Goal
 from agent.spark.cost import Prices
 from agent.spark.early_end import early_end_warning
+from agent.spark.machines import cluster_record
 from agent.wording import count
 
 Document = dict[str, Any]
@@ -103,13 +104,16 @@ def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, 
         "runs": len(job.ended),
         "failed": sum(not each.last.succeeded for each in job.ended),
         "cost": _cost(prices, attempts),
-        "used": sum(prices.of(r.core_seconds * r.busy_share, r.gb_seconds * r.heap_share) for r in attempts),
+        "used": sum(run.cost_of_what_was_used(prices) for run in attempts),
         "saving": saving,
         "code_saving": waste.saving,
         "total_saving": saving + waste.saving - overlap,
         "failed_cost": _cost(prices, failed),
         "retry_cost": sum(_cost(prices, [run]) * run.retried_share for run in job.succeeded),
         "changes": [asdict(change) for change in advice.changes],
+        "bill": "machines" if prices.bills_machines(latest.nodes.platform) else "containers",
+        "cluster": cluster_record(advice.cluster),
+        "cluster_change": advice.cluster_change,
         "application": advice.application,
         "runs_as_today": len(job.as_today),
         "cost_ratio": advice.cost_ratio,
@@ -166,7 +170,7 @@ def _other(job: RecurringJob, prices: Prices) -> Document:
 
 
 def _cost(prices: Prices, runs: Iterable[RunSummary]) -> float:
-    return sum((prices.of(run.core_seconds, run.gb_seconds) for run in runs), 0.0)
+    return sum((run.cost(prices) for run in runs), 0.0)
 
 
 def _moment(seconds: float) -> str:

@@ -12,11 +12,13 @@ import msgspec
 from agent.fleet.cache import digest
 from agent.spark import marks, options
 from agent.spark.comparison.tables import TableRead, largest_reads, reads_by_stage
+from agent.spark.cost import Prices
 from agent.spark.dataflow import Dependence, dataflow_of
 from agent.spark.early_end import hides_its_end
 from agent.spark.identity import Identity
 from agent.spark.input_size import input_bytes
-from agent.spark.model.prediction import MODELLED
+from agent.spark.machines import NodesHeld
+from agent.spark.model import MODELLED
 from agent.spark.option import Settings, Version
 from agent.spark.packing import without_secrets
 from agent.spark.presets import AUTO_RANGES
@@ -70,6 +72,18 @@ class RunSummary(msgspec.Struct, frozen=True, array_like=True):
     dependences: tuple[Dependence, ...]
     steps: int
     hides_its_end: bool
+    nodes: NodesHeld
+
+    def cost(self, prices: Prices) -> float:
+        if self.core_seconds and prices.bills_machines(self.nodes.platform):
+            return prices.of_nodes(self.nodes)
+        return prices.of(self.core_seconds, self.gb_seconds)
+
+    def cost_of_what_was_used(self, prices: Prices) -> float:
+        return min(
+            prices.of(self.core_seconds * self.busy_share, self.gb_seconds * self.heap_share),
+            self.cost(prices),
+        )
 
 
 def summarise(profile: Profile) -> tuple[RunSummary, bytes]:
@@ -113,6 +127,7 @@ def summarise(profile: Profile) -> tuple[RunSummary, bytes]:
         dependences=dataflow.dependences,
         steps=len(dataflow.steps),
         hides_its_end=hides_its_end(clean),
+        nodes=NodesHeld.of(clean),
     )
     return summary, stored
 

@@ -140,4 +140,8 @@ def _measured_with(file: StudyFile) -> dict[str, str]:
     if file.objective == "cost":
         # The currency is only a label, so a study resumes under another.
         measured_with["prices"] = f"core_hour={file.prices.core_hour} gb_hour={file.prices.gb_hour}"
+        prices = file.prices.as_prices()
+        measured_with["bill"] = " ".join(
+            [prices.bill or "", *(f"{m.name}={m.hour}" for m in prices.machines.types)]
+        )
     return {name: text for name, text in measured_with.items() if text}

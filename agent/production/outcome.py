@@ -20,7 +20,7 @@ from agent.spark.dataflow import dataflow_of
 from agent.spark.early_end import steps_in
 from agent.spark.identity import Identity
 from agent.spark.observation import Observation
-from agent.spark.observe import is_complete, observe
+from agent.spark.observe import NODES, is_complete, observe
 from agent.spark.options import find
 from agent.spark.packing import unpack
 from agent.spark.rescue import rescue
@@ -34,7 +34,7 @@ KNOWN_CODE = 30
 SHORTEST_SHARE, USUAL_RUNS = 0.25, 5
 """Of the median of so many runs. So a weekend without data is left out, and a lasting change is not."""
 _NO_DATA = "The run read no data, so it is not compared with others."
-_COMPARED_TOTALS = ("failed_jobs", "failed_queries", "tasks", "core_seconds")
+_COMPARED_TOTALS = ("failed_jobs", "failed_queries", "tasks", "core_seconds", NODES)
 
 
 def ended(
@@ -86,7 +86,9 @@ def ended(
         return Ended(run=Run(**fields))
     if not (profile and is_complete(profile)):
         return Ended(run=Run(**fields))
-    fields |= _code(profile, runs) | _own_settings(profile, start, control)
+    fields |= _code(profile, runs, pays_for_machines=NODES in seen.totals) | _own_settings(
+        profile, start, control
+    )
     # A spill reorders rows, which can change an answer that depends on partitioning.
     needs = heap_needs(LoggedRun(profile), may_spill=not fields.get("dependences"))
     fields |= {"heap_needs": needs, "profile_event": number}
@@ -151,7 +153,7 @@ def _failed(failure: str, report: Report, profile: Profile | None, clean: Profil
     return {"failure": f"{failure} {detail}".strip(), "cause": cause}
 
 
-def _code(profile: Profile, runs: Sequence[Run]) -> dict[str, Any]:
+def _code(profile: Profile, runs: Sequence[Run], *, pays_for_machines: bool) -> dict[str, Any]:
     identity = Identity.of(profile)
     signature = fingerprint(sorted(identity.steps), profile.spark_version)
     logged = [run for run in runs if run.signature]
@@ -160,7 +162,8 @@ def _code(profile: Profile, runs: Sequence[Run]) -> dict[str, Any]:
     # An earlier release left out containers' start-up, so its costs on YARN do not compare with today's.
     follows_earlier_release = bool(logged) and logged[-1].is_logged_by_earlier_release
     is_costed_anew = follows_earlier_release and profile.properties.get("spark.master", "").startswith("yarn")
-    is_new = is_costed_anew or (bool(known) and signature not in known)
+    is_billed_otherwise = bool(logged) and (NODES in logged[-1].totals) != pays_for_machines
+    is_new = is_costed_anew or is_billed_otherwise or (bool(known) and signature not in known)
     return {"signature": signature, "version": version + is_new, "name_in_log": identity.name}
 
 

@@ -19,6 +19,7 @@ from sparkbasics.locations import host_path
 OTHER_JOB = "other job"
 """The name of a job that is not the state's first, which gives it a history of its own."""
 LEAST_FREE_BYTES = 256 * 1024**2
+SHORT_JOB_SECONDS = 60
 _POLLING = "spark.executor.metrics.pollingInterval"
 
 
@@ -38,10 +39,11 @@ class OwnSettings(GivenSettings):
             own[JAVA] = self.collectors
         return own
 
-    def log_place(self, scratch: str | None) -> LogPlace:
+    def log_place(self, scratch: str | None, usual_seconds: float | None) -> LogPlace:
         """The user's log stays exactly where it is. Only a job without one writes it to `scratch`."""
         # Without polling, a short job's peak heap reads 0.
-        polling = {} if _POLLING in self.settings else {_POLLING: "100ms"}
+        is_short = usual_seconds is not None and usual_seconds < SHORT_JOB_SECONDS
+        polling = {} if _POLLING in self.settings else {_POLLING: "100ms" if is_short else "1s"}
         if self.settings.get("spark.eventLog.enabled", "").strip().lower() == "true":
             folder = self.settings.get("spark.eventLog.dir", "/tmp/spark-events")
             path = host_path(folder)

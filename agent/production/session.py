@@ -265,7 +265,8 @@ def _with_logging(
     suspects = [run for run in history.recent if run.left_no_log and not run.worked]
     is_ours_in_doubt = suspects and not any(run.profile_event for run in history.runs)
     has_failed_for_it = is_ours_in_doubt and (len(suspects) > 2 or suspects[-1] is history.recent[-1])
-    place = own.log_place(None if has_failed_for_it else request.scratch)
+    longest = max((run.seconds for run in history.recent if run.seconds), default=None)
+    place = own.log_place(None if has_failed_for_it else request.scratch, longest)
     lacks_log = not (place.folder or history.policy.space)
     return replace(
         plan,

@@ -5,43 +5,33 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent.spark import options
+from agent.spark import cautions, options
 from agent.spark import what_if as asking
 from agent.spark.account import Account
 from agent.spark.choosing import Goal, choose
+from agent.spark.cluster_layouts import Layout, cheapest_layout
 from agent.spark.findings import NO_SAVING, Finding, Findings, Saving, findings
+from agent.spark.growth import Breakpoint, breakpoints
 from agent.spark.held import HeldOptions
 from agent.spark.holds import Hold
 from agent.spark.input_size import input_bytes
+from agent.spark.machines import Cluster
 from agent.spark.model import Prediction, StageModel, predict
-from agent.spark.option import Settings, SparkOption
+from agent.spark.option import SparkOption
 from agent.spark.presets import AUTO_RANGES
+from agent.spark.proposal import AdvisedChange, Proposal
+from agent.spark.question import Question
 from agent.spark.rescue import beyond_settings, rescue
 from agent.spark.rules import Suggestion, blocked_by_limits, suggestions
 from agent.spark.rules.fitting import beyond_the_known, fitted
 from agent.spark.rules.memory import spare_driver_heap, spare_heap
-from agent.spark.run import LoggedRun, set_too_late
-from agent.spark.safety import faults_in_force, unsafe_values
-from agent.wording import listing, percent
+from agent.spark.run import LoggedRun
 from perfcollect import Profile
-from sparkbasics.failures import root_cause
 
 SAME_INPUT = 0.1
 MOST_LOGS = 5
 LEAST_UNUSED_SHARE = 0.2
 """Of the cost. Someone who asks about time is told of spare memory only where that is much."""
-
-
-@dataclass(frozen=True)
-class AdvisedChange:
-    option: str
-    before: str | None
-    after: str
-    reason: str
-    in_code: bool = False
-    """The job's own code sets it, and would override a flag."""
-    flag: str | None = None
-    """The flag that sets it on the job's line, such as `--executor-memory`, which would beat a --conf."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +50,11 @@ class Advice:
     held: HeldOptions | None = None
     all_mended: Saving = NO_SAVING
     """What mending all the findings would save."""
+    layout: Layout | None = None
+    """Another cluster, where the job pays for machines."""
+    growth: float = 1
+    breakpoints: tuple[Breakpoint, ...] = ()
+    """Both are for a question about another input."""
 
     @property
     def run(self) -> LoggedRun:
@@ -67,7 +62,17 @@ class Advice:
 
     @property
     def cost(self) -> float | None:
-        return self.goal.prices.of_run(self.run.profile)
+        return self.model.billing.cost
+
+    @property
+    def cluster(self) -> Cluster | None:
+        """The one that the prediction is for, if that is not today's."""
+        cluster = self.layout.cluster if self.layout else self.predicted and self.predicted.cluster
+        return cluster if cluster and cluster != self.model.billing.cluster else None
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.changes or self.layout or self.growth != 1)
 
     @property
     def leading_finding(self) -> Finding | None:
@@ -75,7 +80,7 @@ class Advice:
         first = next((each for each in self.findings if each.seconds), None)
         if not first or self.is_asked or self.run.profile.status != "succeeded":
             return None
-        if not (self.changes and self.predicted):
+        if not (self.has_changes and self.predicted):
             return first
         if self.goal.objective == "cost":
             return first if (first.cost or 0) > (self.cost or 0) - (self.predicted.cost or 0) else None
@@ -83,7 +88,8 @@ class Advice:
 
     @property
     def settings(self) -> dict[str, str]:
-        return {change.option: change.after for change in self.changes}
+        """With those that a platform would make for the advised cluster."""
+        return {**(self.layout.settings if self.layout else {}), **{c.option: c.after for c in self.changes}}
 
     @property
     def flags(self) -> dict[str, str]:
@@ -107,40 +113,39 @@ def advise(
     """
     hold = Hold.of_logs(profiles) if hold is None else hold
     first, *alike = _most_telling(profiles)
-    run = LoggedRun(first, [profile for profile in profiles if profile is not first], other_peaks or {})
+    others = [profile for profile in profiles if profile is not first]
+    run = LoggedRun(first, others, other_peaks or {}, is_resizable=True)
     model = StageModel(run, goal.prices)
     if what_if:
-        unproven = list(beyond_the_known(run, what_if))
-        chosen, obstacles = [Suggestion(what_if, " ".join(("You asked about it.", *unproven)))], unproven
+        proposal = _asked(model, Question.of(what_if, model))
     elif run.profile.status == "succeeded":
-        among = [each for each in suggestions(model) if hold.allows(each.changes) and not each.needs_a_run]
-        chosen = choose(model, goal, list(filter(allows, among)))
-        obstacles = list(blocked_by_limits(model, [name for each in chosen for name in each.changes]))
+        proposal = _improving(model, goal, hold, allows)
     else:
         # A run that failed has no order of rows to keep, so it may have more memory.
         hold = replace(hold, holds_memory=False)
-        cures = [fitted(run, cure) for cure in rescue(run)]
-        chosen = [_without_held(cure, hold) for cure in cures]
-        obstacles = [*(cure.reason for cure in cures if not cure.changes), *beyond_settings(run)]
-    changes = tuple(_change(run, name, each) for each in chosen for name in each.changes)
-    settings = {change.option: change.after for change in changes}
+        proposal = _rescuing(run, hold)
+    layout, growth = proposal.layout, proposal.growth
+    changes, settings = proposal.changes(model), proposal.settings
     named = {options.find(name).name: value for name, value in settings.items()}
     why_unpredictable = (
-        asking.why_unpredictable(run, named) if what_if else None
-    ) or model.why_unpredictable(settings)
-    models = [model, *(StageModel(LoggedRun(profile), goal.prices) for profile in alike)]
-    predicted = None if why_unpredictable else predict(models, settings)
+        asking.why_unpredictable(run, named) if what_if and not layout else None
+    ) or model.why_unpredictable(settings, growth)
+    models = [model, *(StageModel(LoggedRun(each, is_resizable=True), goal.prices) for each in alike)]
+    predicted = (
+        None if why_unpredictable else predict(models, settings, growth, layout.cluster if layout else None)
+    )
     unchanged = predict(models, {}) if predicted and alike else None
     account = Account(run, goal.prices)
     waste = Findings() if run.profile.is_streaming else findings(model, account)
     warnings = (
-        *_about_the_run(run, settings, why_unpredictable),
-        *obstacles,
-        *(asking.remarks(model, named) if what_if else ()),
+        *cautions.about_the_run(run, settings, why_unpredictable),
+        *cautions.about_the_cluster(model, settings),
+        *proposal.obstacles,
+        *(asking.remarks(model, named) if what_if and not layout and growth == 1 else ()),
         *(predicted.risks if predicted else ()),
-        *_cautions(run, changes),
-        *_about_the_answer(profiles, settings),
-        *(_over_the_limit(goal, predicted, unchanged) if changes and not what_if else ()),
+        *cautions.about_the_changes(model, changes),
+        *cautions.about_the_answer(profiles, settings),
+        *(cautions.over_the_limit(goal, predicted, unchanged) if changes and not what_if else ()),
     )
     return Advice(
         model,
@@ -154,19 +159,37 @@ def advise(
         unchanged,
         None if what_if else HeldOptions.of(hold, model, goal),
         waste.together,
+        layout,
+        growth,
+        tuple(breakpoints(model, settings)) if growth != 1 else (),
     )
 
 
-def _change(run: LoggedRun, name: str, suggestion: Suggestion) -> AdvisedChange:
-    option = options.find(name)
-    return AdvisedChange(
-        option=name,
-        before=Settings(run.profile.settings).written(option) or run.settings.text(option),
-        after=suggestion.changes[name],
-        reason=suggestion.reason,
-        in_code=run.is_set_in_code(option),
-        flag=run.profile.launch_flags.get(name),
-    )
+def _asked(model: StageModel, question: Question) -> Proposal:
+    unproven = list(beyond_the_known(model.run, question.settings))
+    asked = Suggestion(question.settings, " ".join(("You asked about it.", *unproven)))
+    return Proposal([asked], unproven, question.layout, question.growth)
+
+
+def _improving(model: StageModel, goal: Goal, hold: Hold, allows: Callable[[Suggestion], bool]) -> Proposal:
+    """Where machines are billed, resources are given up as a cluster, and not setting by setting."""
+
+    def is_allowed(suggestion: Suggestion) -> bool:
+        return hold.allows(suggestion.changes) and allows(suggestion)
+
+    sizes_cluster = goal.objective == "cost" and model.billing.cluster
+    among = [each for each in suggestions(model) if is_allowed(each) and not each.needs_a_run]
+    chosen = choose(model, goal, [each for each in among if not (sizes_cluster and each.saves_money)])
+    proposal = Proposal(chosen, list(blocked_by_limits(model, Proposal(chosen).settings)))
+    if not sizes_cluster:
+        return proposal
+    return replace(proposal, layout=cheapest_layout(model, goal, proposal.settings, is_allowed))
+
+
+def _rescuing(run: LoggedRun, hold: Hold) -> Proposal:
+    cures = [fitted(run, cure) for cure in rescue(run)]
+    obstacles = [*(cure.reason for cure in cures if not cure.changes), *beyond_settings(run)]
+    return Proposal([_without_held(cure, hold) for cure in cures], obstacles)
 
 
 def _without_held(cure: Suggestion, hold: Hold) -> Suggestion:
@@ -200,7 +223,12 @@ def _unused_memory(
 ) -> Iterator[Finding]:
     """Where cost is the objective this is advice, or not worth it. A run that stopped early shows no need."""
     profile = model.run.profile
-    if profile.status != "succeeded" or profile.is_streaming or goal.objective == "cost":
+    if (
+        profile.status != "succeeded"
+        or profile.is_streaming
+        or goal.objective == "cost"
+        or model.billing.cluster
+    ):
         return
     for spare in suggestions(model, (spare_heap, spare_driver_heap)):
         if hold.allows(spare.changes) and not spare.changes.keys() & settings.keys():
@@ -213,55 +241,3 @@ def _unused_memory(
             yield Finding(
                 kind="unused memory", what=spare.reason, cure=cure, where="the job's settings", cost=saved
             )
-
-
-def _about_the_run(
-    run: LoggedRun, settings: Mapping[str, str], why_unpredictable: str | None
-) -> Iterator[str]:
-    profile = run.profile
-    latest = max((profile, *run.others), key=lambda each: each.started or 0)
-    if latest is not profile and latest.status != "succeeded":
-        yield f"The latest run, {latest.app_id}, did not finish. The advice is from an earlier one."
-    if profile.failure:
-        yield f"The run failed: {root_cause(profile.failure) or profile.failure[:200]}"
-    if why_unpredictable:
-        yield f"Cannot say how long it would take. {why_unpredictable}"
-    yield from profile.warnings
-    for name, value in profile.ineffective_settings.items():
-        yield set_too_late(name, value)
-    for name, what in faults_in_force(run.settings):
-        option = options.find(name)
-        if option.needs is not None and not option.is_idle(profile) and name not in settings:
-            yield f"{what} Set it to false, or upgrade Spark."
-
-
-def _over_the_limit(goal: Goal, predicted: Prediction | None, unchanged: Prediction | None) -> Iterator[str]:
-    limit = goal.max_slowdown if goal.objective == "cost" else 0
-    if predicted and unchanged and (slowdown := predicted.seconds / unchanged.seconds - 1) > limit:
-        yield f"The changes suit this run, but all the logs together predict {percent(slowdown)} more time."
-
-
-def _cautions(run: LoggedRun, changes: Sequence[AdvisedChange]) -> Iterator[str]:
-    yield from unsafe_values({change.option: [change.after] for change in changes}, run.settings)
-    for change in changes:
-        if change.in_code:
-            call = "spark.conf.set" if change.option in run.profile.modified_configs else ".config"
-            yield (
-                f"The job's code sets {change.option}, so a flag has no effect. "
-                f'Change that line to {call}("{change.option}", "{change.after}").'
-            )
-        if change.option == options.TOTAL_CORES.name and run.manager == "standalone":
-            yield (
-                f"The cost counts only the cores that {change.option} takes. Where the cluster is the job's "
-                "alone, as on Databricks, change its number of workers instead."
-            )
-    files = run.profile.output_files
-    if files and any(options.sets_partitions(change.option) for change in changes):
-        yield f"Other partitions can change the number of output files, now {files:,}."
-
-
-def _about_the_answer(profiles: Sequence[Profile], settings: Mapping[str, str]) -> Iterator[str]:
-    """The user may have asked about a held option, or freed it, or the log may not show enough to hold it."""
-    in_production = Hold.of_logs(profiles, is_for_production=True)
-    if names := [name for name in settings if in_production.covers(name)]:
-        yield f"{in_production.why} `sparktune tune` checks the output with {listing(names)} changed."

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agent.spark.cost import Prices
@@ -42,7 +42,9 @@ def choose(model: StageModel, goal: Goal, among: Sequence[Suggestion]) -> list[S
     # The replay stands for the run as it is, so that its own error is not taken for a gain.
     start = best = goal.measured(model.run) or 0
     while start:
-        values = [(_value(model, goal, changes | dict(each.changes)), each) for each in left]
+        values = [
+            (acceptable(model.predict(changes | dict(each.changes)), model, goal), each) for each in left
+        ]
         gains = [((best - value) / start, each) for value, each in values if value is not None]
         most = max((gain for gain, _ in gains), default=0)
         if most < LEAST_FURTHER_GAIN:
@@ -56,8 +58,8 @@ def choose(model: StageModel, goal: Goal, among: Sequence[Suggestion]) -> list[S
     return chosen if best <= (1 - LEAST_GAIN) * start else []
 
 
-def _value(model: StageModel, goal: Goal, changes: Mapping[str, str]) -> float | None:
-    predicted = model.predict(changes)
+def acceptable(predicted: Prediction | None, model: StageModel, goal: Goal) -> float | None:
+    """Returns the predicted objective, unless the change is risky or too slow."""
     if predicted is None or predicted.risks:
         return None
     # Part of the allowance is kept back for what the model may have wrong.

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from agent.redact import redact
 from agent.spark.cost import Prices
 from agent.spark.input_size import input_bytes
+from agent.spark.machines import NodesHeld
 from agent.spark.observation import Observation, StageTime
 from agent.spark.option import Settings
 from agent.spark.options import find
@@ -15,6 +17,9 @@ from agent.spark.packing import pack, without_secrets
 from agent.spark.run import LoggedRun, set_too_late
 from perfcollect import Profile
 from sparkbasics.failures import root_cause
+
+NODES, MACHINE_COST = "nodes", "machine_cost"
+"""Among the totals of a run that pays for machines."""
 
 
 def observe(
@@ -44,12 +49,14 @@ def observe(
         fields["profile"] = pack(clean) if hide else ""
         if fields["status"] == "ok" and (reason := _failure(clean, baseline, exited=seen is not None)):
             fields |= {"status": "failed", "reason": reason}
+    fields["totals"] |= _machine_totals(profile, prices, baseline)
     size, seconds, totals = fields["input_bytes"], fields["seconds"], fields["totals"]
     measured = {
         "time": seconds,
         "throughput": fields["throughput"] or (size and seconds and size / seconds),
         "cpu": totals.get("cpu_seconds"),
-        "cost": prices.of(totals.get("core_seconds", 0), totals.get("gb_seconds", 0)),
+        "cost": totals.get(MACHINE_COST)
+        or prices.of(totals.get("core_seconds", 0), totals.get("gb_seconds", 0)),
     }
     outcomes = {name: value for name, value in measured.items() if value and fields["status"] != "failed"}
     return Observation.model_validate(
@@ -61,6 +68,22 @@ def observe(
             "context": fields["context"] | ({"input_bytes": size} if size else {}),
         }
     )
+
+
+def _machine_totals(
+    profile: Profile | None, prices: Prices, baseline: Observation | None
+) -> dict[str, float]:
+    """A run is billed as its baseline was, and on no fewer nodes: an unused one costs the same."""
+    usual = baseline.totals if baseline else {}
+    if not (profile and profile.core_seconds):
+        return {}
+    if not (NODES in usual if "core_seconds" in usual else prices.bills_machines(profile.platform)):
+        return {}
+    held = NodesHeld.of(profile)
+    cluster = prices.cluster(held)
+    if not (cluster.autoscales or profile.platform.sizes_executors):
+        cluster = replace(cluster, nodes=max(cluster.nodes, round(usual.get(NODES, 0))))
+    return {NODES: cluster.nodes, MACHINE_COST: cluster.cost(held.seconds, held.held_share)}
 
 
 def _from_log(profile: Profile, seen: Mapping[str, Any], passed: Mapping[str, str]) -> dict[str, Any]:

@@ -332,12 +332,16 @@ KRYO_LIMIT = _record(
 )
 _record("kryoserializer.buffer", "The size at which Kryo's buffer starts.", "64k", bare_unit="k")
 _record("network.timeout", "How long Spark waits for another process.", "120s", bare_unit="s")
-_record("locality.wait", "How long a task waits for a core near its data.", "3s", bare_unit="ms")
+LOCALITY_WAIT = _record(
+    "locality.wait", "How long a task waits for a core near its data.", "3s", bare_unit="ms"
+)
 _record("task.maxFailures", "How often a task may fail before its job does.", 4)
 _record("shuffle.compress", "Compresses shuffle files.", True)
 _record("shuffle.spill.compress", "Compresses what a shuffle spills.", True)
 _record("broadcast.compress", "Compresses broadcasts.", True)
-_record("memory.storageFraction", "The share of Spark's memory from which no cache is evicted.", 0.5)
+STORAGE_FRACTION = _record(
+    "memory.storageFraction", "The share of Spark's memory from which no cache is evicted.", 0.5
+)
 
 # Options that can change a job's answer, and so are never proposed
 

@@ -11,7 +11,7 @@ from typing import Literal
 
 from agent.spark.limits import Limits
 from agent.spark.option import Settings, SparkOption, parse_version
-from agent.spark.options import DRIVER_HEAP, EXECUTOR_HEAP, MASTER
+from agent.spark.options import DRIVER_HEAP, DYNAMIC, EXECUTOR_HEAP, EXECUTORS, MASTER, TOTAL_CORES
 from agent.spark.vendors import vendor_defaults
 from perfcollect import Operator, Profile, Stage
 from perfcollect.eventlog.records import last_name
@@ -21,6 +21,7 @@ from sparkbasics.failures import OUT_OF_HEAP
 Manager = Literal["local", "standalone", "other"]
 
 HEAVY_GC_SHARE = 0.1
+TRIVIAL_SPILL_SHARE, TRIVIAL_SPILL_BYTES_A_SECOND = 0.01, 100e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +31,32 @@ class LoggedRun:
     """Other runs of the job, whatever their settings and outcome. A smaller heap must suit them too."""
     other_peaks: Mapping[SparkOption, float] = field(default_factory=dict)
     """The highest peak of each heap in runs whose logs are not at hand."""
+    is_resizable: bool = False
+    """Whether the cluster is taken to grow and shrink with the settings. A person can see to that."""
 
     @cached_property
     def settings(self) -> Settings:
         given = Settings(self.profile.settings, parse_version(self.profile.spark_version))
-        return given.changed(vendor_defaults(self.profile, given))
+        given = given.changed(vendor_defaults(self.profile, given))
+        is_granted_count = self.is_resizable and self.executors_asked > self.profile.executors
+        return given.changed({EXECUTORS.name: self.profile.executors}) if is_granted_count else given
+
+    @cached_property
+    def executors_asked(self) -> int:
+        """The fixed number that it asked YARN or Kubernetes for and got some of, or else 0."""
+        given = Settings(self.profile.settings)
+        is_fixed = self.manager == "other" and not given.is_on(DYNAMIC) and not self.has_resource_profiles
+        return int(given.amount(EXECUTORS)) if is_fixed and self.profile.executors else 0
+
+    @property
+    def is_short_of_executors(self) -> bool:
+        """Whether the cluster had no room for more, so that asking for more would add none."""
+        return self.executors_asked > self.profile.executors and not self.is_resizable
+
+    @property
+    def may_lose_workers(self) -> bool:
+        """Whether fewer cores may mean fewer workers, since it had a whole standalone cluster."""
+        return self.is_resizable and self.manager == "standalone" and not self.settings.written(TOTAL_CORES)
 
     @cached_property
     def limits(self) -> Limits:
@@ -76,7 +98,7 @@ class LoggedRun:
 
     @cached_property
     def manager(self) -> Manager:
-        master = self.settings.text(MASTER) or ""
+        master = self.profile.settings.get(MASTER.name, "")
         ids = {executor.id for executor in self.profile.executor_history}
         if ids == {"driver"} or (not ids and master.startswith("local")):
             return "local"
@@ -143,7 +165,7 @@ class LoggedRun:
 
     @property
     def is_short_of_heap(self) -> bool:
-        return bool(self.profile.sums.disk_spilled_bytes) or self.has_heavy_gc
+        return any(map(spills, self.stages)) or self.has_heavy_gc
 
     def highest_peak(self, heap: SparkOption) -> float | None:
         """Over this run and the others, if this one has a peak. A run that ran out used all of its heap."""
@@ -236,6 +258,13 @@ def slots_per_executor(settings: Settings, cores: float) -> float:
     """Returns how many tasks it runs at once, by its scarcest resource. For a mean of cores it is a mean."""
     slots = cores / cores_per_task(settings.given, cores)
     return math.floor(slots + 1e-9) if float(cores).is_integer() else slots
+
+
+def spills(stage: Stage) -> bool:
+    """Returns whether it spills enough to matter, beside its data or its time."""
+    handled = max(stage.shuffle_read_bytes, stage.shuffle_write_bytes, stage.input_bytes)
+    by_time = TRIVIAL_SPILL_BYTES_A_SECOND * stage.task_seconds
+    return stage.disk_spilled_bytes > min(TRIVIAL_SPILL_SHARE * handled or by_time, by_time)
 
 
 def label(stage: Stage) -> str:

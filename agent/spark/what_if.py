@@ -10,6 +10,7 @@ from agent.spark.heeding import why_ignored, why_refused
 from agent.spark.model import StageModel
 from agent.spark.model.executors import Size
 from agent.spark.option import Settings, SparkOption
+from agent.spark.rules.fitting import LARGER_REFERENCES, passes_compressed_references
 from agent.spark.run import LoggedRun
 
 
@@ -34,10 +35,21 @@ def remarks(model: StageModel, changes: Mapping[str, str]) -> Iterator[str]:
     new = run.settings.changed(changes)
     for name in changes:
         option = options.find(name)
-        if remark := why_ignored(run, option, new) or _assumed(run, option, new):
+        if passes_compressed_references(run, option, changes[name]):
+            yield LARGER_REFERENCES
+        elif remark := why_ignored(run, option, new) or _assumed(run, option, new):
             yield remark
         elif together and together == _figures(model, {n: v for n, v in changes.items() if n != name}):
-            yield f"{name}={changes[name]} makes no difference to this job's predicted time or cost."
+            why = (
+                " The job pays for machines, and would need as many."
+                if _is_paid_by_machine(model, option)
+                else ""
+            )
+            yield f"{name}={changes[name]} makes no difference to this job's predicted time or cost.{why}"
+
+
+def _is_paid_by_machine(model: StageModel, option: SparkOption) -> bool:
+    return bool(model.billing.cluster) and option in (*options.HEAPS, *options.OVERHEADS, options.OFF_HEAP)
 
 
 def _figures(model: StageModel, changes: Mapping[str, str]) -> str | None:
@@ -46,7 +58,7 @@ def _figures(model: StageModel, changes: Mapping[str, str]) -> str | None:
         return None
     if model.effective(changes):
         return f"{predicted.seconds:.6g} {predicted.cost or 0:.6g}"
-    return f"{model.run.seconds:.6g} {model.prices.of_run(model.run.profile) or 0:.6g}"
+    return f"{model.run.seconds:.6g} {model.billing.cost or 0:.6g}"
 
 
 def _assumed(run: LoggedRun, option: SparkOption, new: Settings) -> str | None:

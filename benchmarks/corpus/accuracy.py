@@ -33,6 +33,8 @@ def pairs(runs: Sequence[tuple[Changes, Profile]]) -> Iterator[PredictedRun]:
 
 def _line(name: str, found: Sequence[PredictedRun]) -> str:
     said = [(pair, pair.predicted) for pair in found if pair.predicted]
+    if not said:
+        return f"{name:24}   0 of{len(found):4}"
     error = median(abs(predicted.seconds / pair.after - 1) for pair, predicted in said)
     unchanged = median(abs(pair.before / pair.after - 1) for pair in found)
     held = fmean(

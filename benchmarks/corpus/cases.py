@@ -22,6 +22,7 @@ def conf(**values: object) -> Changes:
         "driver": "driver.memory",
         "executor": "executor.memory",
         "cores": "cores.max",
+        "fraction": "memory.fraction",
         "merge": "sql.adaptive.coalescePartitions.enabled",
     }
     return {f"spark.{names[key]}": str(value) for key, value in values.items()}
@@ -124,4 +125,38 @@ CASES = (
         held_out=True,
     ),
     Case("hourly_totals", conf(split="512k"), (conf(split="2m"),), by_hand=conf(split="128m")),
+    Case(
+        "cache_in_memory", conf(driver="1g", fraction=0.2), (conf(driver="1500m"),), by_hand=conf(driver="3g")
+    ),
+    Case(
+        "cache_with_disk", conf(driver="1g", fraction=0.2), (conf(driver="1500m"),), by_hand=conf(driver="3g")
+    ),
+    Case(
+        "cached_hashes",
+        conf(driver="512m", fraction=0.2),
+        (conf(driver="700m"),),
+        by_hand=conf(driver="2g"),
+        held_out=True,
+    ),
+    Case(
+        "buyer_countries",
+        conf(broadcast="1m", driver="2g"),
+        (conf(adaptive="false"),),
+        by_hand=conf(broadcast="64m"),
+        held_out=True,
+    ),
+    Case(
+        "guest_orders",
+        conf(broadcast=-1, driver="2g"),
+        (conf(advisory="16m"),),
+        by_hand=conf(skewed_from="8m", advisory="8m"),
+        held_out=True,
+    ),
+    Case(
+        "ranked_tokens",
+        conf(driver="512m", partitions=2),
+        (conf(driver="1g"),),
+        by_hand=conf(driver="3g"),
+        held_out=True,
+    ),
 )

@@ -17,11 +17,13 @@ FOLDER = Path(__file__).with_name("profiles")
 
 
 def record(recorder: Recorder) -> None:
+    """Records the cases that have no profiles yet."""
+
     def portable(text: str) -> str:
         return re.sub(r"(file:)?/\S*/", "", text)
 
     FOLDER.mkdir(exist_ok=True)
-    for case in CASES:
+    for case in (case for case in CASES if not _path(case).exists()):
         lines = []
         if case.held_out:
             runs = recorder.side_by_side(case, case.variants)

@@ -1,8 +1,10 @@
 """Small jobs as people write them: spark-submit corpus_jobs.py NAME TABLES OUTPUT"""
 
+import hashlib
 import operator
 import sys
 
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -156,6 +158,58 @@ def word_pairs() -> None:
     lines = spark.sparkContext.textFile(f"{tables}/text").map(str.split)
     counts = lines.map(lambda words: (words[0][:3] + words[1][:3], 1)).reduceByKey(operator.add)
     print(counts.map(lambda pair: (-pair[1], pair[0])).sortByKey().take(5))
+
+
+def _signed_events(level: StorageLevel) -> None:
+    events = sql("SELECT cents, token FROM events").repartition(16, "token")
+    signed = events.selectExpr("cents", "sha2(sha2(token, 512), 512) AS signature").persist(level)
+    for digit in range(1, 6):
+        print(signed.groupBy(F.substring("signature", digit, 1)).sum("cents").collect()[0])
+
+
+def cache_in_memory() -> None:
+    _signed_events(StorageLevel.MEMORY_ONLY)
+
+
+def cache_with_disk() -> None:
+    _signed_events(StorageLevel.MEMORY_AND_DISK_DESER)
+
+
+def cached_hashes() -> None:
+    def hashes(line: str) -> bytes:
+        return b"".join(hashlib.sha512(f"{line} {salt}".encode()).digest() for salt in range(40))[::5]
+
+    signatures = spark.sparkContext.textFile(f"{tables}/text", 12).map(hashes).cache()
+    for place in range(6):
+        print(signatures.map(operator.itemgetter(place)).sum())
+
+
+def buyer_countries() -> None:
+    save(
+        sql("""
+        SELECT country, day, count(*), min(token), max(length(email))
+        FROM events LEFT JOIN (SELECT * FROM users WHERE user % 2 = 0) USING (user) GROUP BY ALL""")
+    )
+
+
+def guest_orders() -> None:
+    """Guests share one account."""
+    save(
+        sql("""
+        SELECT day, sum(crc32(sha2(repeat(token || email, 4), 512)))
+        FROM (SELECT if(cents < 14000, 0, user) AS user, day, token FROM events) JOIN users USING (user)
+        GROUP BY ALL""")
+    )
+
+
+def ranked_tokens() -> None:
+    save(
+        sql("""
+        SELECT day, max(text) FROM (
+            SELECT day, text, row_number() OVER (PARTITION BY item ORDER BY text) AS place
+            FROM (SELECT day, item, sha2(token, 512) AS text FROM events)
+        ) WHERE place % 7 = 0 GROUP BY day""")
+    )
 
 
 def _features(query: str) -> DataFrame:

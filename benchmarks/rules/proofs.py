@@ -9,7 +9,7 @@ from agent.spark import options
 from agent.spark.model import StageModel
 from agent.spark.option import SparkOption
 from agent.spark.rescue import rescue
-from agent.spark.rules import Rule, Suggestion, executors, joins, jvm, memory, partitions
+from agent.spark.rules import Rule, Suggestion, cache, executors, joins, jvm, memory, partitions
 from benchmarks.corpus.cases import Case, conf
 from benchmarks.rules import signs
 from benchmarks.rules.signs import Sign
@@ -91,7 +91,7 @@ PROOFS = (
         joins.skewed_join, options.FORCE_SKEW_JOIN, Case("hot_key_totals", SKEWED), signs.LARGEST_TASK, halves
     ),
     Proof(
-        memory.heavy_collection,
+        cache.overflowing_cache,
         options.DRIVER_HEAP,
         Case("large_cache", conf(driver="512m")),
         signs.CACHED,

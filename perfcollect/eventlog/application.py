@@ -9,8 +9,10 @@ from itertools import chain
 from statistics import median
 
 from perfcollect.eventlog import events, launch, missing, outcome, plans
+from perfcollect.eventlog.caches import Caches
 from perfcollect.eventlog.executors import DRIVER, Executors
 from perfcollect.eventlog.holdings import Holdings
+from perfcollect.eventlog.platform import platform_of
 from perfcollect.eventlog.profile import FORMAT, Held, Profile, Signs, SlowStage, Sums
 from perfcollect.eventlog.records import Job, Query, Stage
 from perfcollect.eventlog.stage_names import place_in_code
@@ -29,7 +31,8 @@ class ApplicationTally:
     def __init__(self) -> None:
         self.activity = Activity()
         self.executors = Executors()
-        self.stages = Stages(self.activity, self.executors)
+        self._caches = Caches()
+        self.stages = Stages(self.activity, self.executors, self._caches)
         self.start: events.ApplicationStart | None = None
         self._end: events.ApplicationEnd | None = None
         self._version: str | None = None
@@ -58,6 +61,10 @@ class ApplicationTally:
     def ended(self, event: events.ApplicationEnd) -> None:
         self._end = event
         self.activity.application_ended()
+
+    def block_updated(self, event: events.BlockUpdated) -> None:
+        self.executors.block_updated(event)
+        self._caches.block_stored(event.block_updated_info.block_id, event.block_updated_info.memory_size)
 
     def environment_updated(self, event: events.EnvironmentUpdate) -> None:
         self._properties |= {key: str(value) for key, value in event.spark_properties.items()}
@@ -168,6 +175,14 @@ class ApplicationTally:
             container_start_seconds=holdings.container_start_seconds,
             waited_seconds=holdings.waited_seconds,
             format=FORMAT,
+            caches=tuple(self._caches.records()),
+            platform=platform_of(
+                properties,
+                self._version or "",
+                start.app_id or "",
+                start.timestamp / 1000,
+                is_databricks=self._is_databricks,
+            ),
         )
 
     def _moments(self, ran: Iterable[StageTally]) -> Iterator[int]:
@@ -180,10 +195,12 @@ class ApplicationTally:
 
     def _has_ended_on_databricks(self) -> bool:
         """Databricks takes a cluster away without stopping Spark, so its logs have no end."""
-        is_databricks = self._rollovers or any(
-            key.startswith("spark.databricks.clusterUsageTags.") for key in self._properties
-        )
-        return bool(is_databricks and self.activity.jobs) and not outcome.never_ended(self.activity)
+        return bool(self._is_databricks and self.activity.jobs) and not outcome.never_ended(self.activity)
+
+    @property
+    def _is_databricks(self) -> bool:
+        has_tags = any(key.startswith("spark.databricks.clusterUsageTags.") for key in self._properties)
+        return has_tags or bool(self._rollovers)
 
     def _sums(self, ran: Sequence[StageTally]) -> Sums:
         sums = total(tally.tasks.sums for tally in ran)

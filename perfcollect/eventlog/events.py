@@ -45,6 +45,7 @@ class YarnScheduler(Struct, frozen=True, gc=False):
     maximum: Any = field(default=None, name="yarn.scheduler.maximum-allocation-mb")
     maximum_cores: Any = field(default=None, name="yarn.scheduler.maximum-allocation-vcores")
     node_memory: Any = field(default=None, name="yarn.nodemanager.resource.memory-mb")
+    node_cores: Any = field(default=None, name="yarn.nodemanager.resource.cpu-vcores")
 
 
 class EnvironmentUpdate(Core, frozen=True):
@@ -236,6 +237,15 @@ class ShuffleWriteMetrics(Core, frozen=True):
     shuffle_records_written: int = 0
 
 
+class BlockStatus(Core, frozen=True):
+    memory_size: int = 0
+
+
+class UpdatedBlock(Core, frozen=True):
+    block_id: str = ""
+    status: BlockStatus = BlockStatus()
+
+
 class TaskMetrics(Core, frozen=True):
     executor_deserialize_time: int = 0
     executor_run_time: int = 0
@@ -249,6 +259,8 @@ class TaskMetrics(Core, frozen=True):
     output_metrics: OutputMetrics = OutputMetrics()
     shuffle_read_metrics: ShuffleReadMetrics = ShuffleReadMetrics()
     shuffle_write_metrics: ShuffleWriteMetrics = ShuffleWriteMetrics()
+    updated_blocks: tuple[UpdatedBlock, ...] = ()
+    """Logged by default until Spark 2.2."""
 
 
 class TaskEnd(Core, frozen=True):

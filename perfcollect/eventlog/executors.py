@@ -60,6 +60,7 @@ class Executors:
         """The driver asks for its first executors at about this moment."""
         self._held: dict[str, Lease] = {}
         self._cores = 0
+        self._storage_bytes: dict[str, int | None] = {}
         self._blocks: dict[tuple[str, str], int] = {}
         self._cached_bytes = 0
 
@@ -86,9 +87,13 @@ class Executors:
             self._cores -= lease.cores
 
     def block_manager_added(self, event: events.BlockManagerAdded) -> None:
-        if event.block_manager_id.executor_id == DRIVER:
-            self.driver_registered = event.timestamp
-            self.driver_unified_bytes = event.maximum_onheap_memory or event.maximum_memory
+        executor, unified = (
+            event.block_manager_id.executor_id,
+            event.maximum_onheap_memory or event.maximum_memory,
+        )
+        self._storage_bytes[executor] = unified
+        if executor == DRIVER:
+            self.driver_registered, self.driver_unified_bytes = event.timestamp, unified
 
     def block_updated(self, event: events.BlockUpdated) -> None:
         block = event.block_updated_info
@@ -136,4 +141,5 @@ class Executors:
                 heap_samples=peaks.samples,
                 peak_native_bytes=peaks.native or None,
                 resource_profile=lease.resource_profile,
+                storage_bytes=self._storage_bytes.get(lease.id),
             )

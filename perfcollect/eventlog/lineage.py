@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from perfcollect.eventlog.caches import Caches
 from perfcollect.eventlog.events import Rdd
 from perfcollect.eventlog.literals import label_without_literals, name_without_arguments, shortened
 
@@ -37,58 +37,47 @@ class Lineage:
     source: str = ""
 
 
-class Caches:
-    """Which persisted RDDs have been computed so far, and by which stages."""
-
-    def __init__(self) -> None:
-        self._share: defaultdict[int, float] = defaultdict(float)
-        self._filler: dict[int, int] = {}
-
-    def filled(self, lineage: Lineage, stage: int, tasks: int) -> None:
-        for rdd in lineage.fills:
-            # A job such as take(1) computes only some of the partitions.
-            self._share[rdd] += tasks / (lineage.partitions or tasks or 1)
-            self._filler[rdd] = stage
-
-    def trace(self, rdds: Sequence[Rdd]) -> Lineage:
-        """Spark lists the RDDs behind a full cache too, though the stage does not compute them."""
-        if not rdds:
-            return Lineage()
-        by_id = {rdd.rdd_id: rdd for rdd in rdds}
-        inner = {parent for rdd in rdds for parent in rdd.parent_ids}
-        ends = [rdd for rdd in by_id if rdd not in inner] or [rdds[0].rdd_id]
-        computed, shuffled, fills, cached_by = [], [], [], set()
-        waiting, seen = list(ends), set(ends)
-        while waiting:
-            number = waiting.pop()
-            if (rdd := by_id.get(number)) is None:
-                shuffled.append(number)
+def trace(stage: int, rdds: Sequence[Rdd], caches: Caches) -> Lineage:
+    """Spark lists the RDDs behind a full cache too, though the stage does not compute them."""
+    if not rdds:
+        return Lineage()
+    by_id = {rdd.rdd_id: rdd for rdd in rdds}
+    inner = {parent for rdd in rdds for parent in rdd.parent_ids}
+    ends = [rdd for rdd in by_id if rdd not in inner] or [rdds[0].rdd_id]
+    computed, shuffled, fills, cached_by = [], [], [], set()
+    waiting, seen = list(ends), set(ends)
+    while waiting:
+        number = waiting.pop()
+        if (rdd := by_id.get(number)) is None:
+            shuffled.append(number)
+            continue
+        if rdd.storage_level.use_memory or rdd.storage_level.use_disk:
+            cache = caches.of(rdd)
+            if cache.filler is not None:
+                cached_by.add(cache.filler)
+            if cache.is_full:
+                cache.readers.append(stage)
                 continue
-            if rdd.storage_level.use_memory or rdd.storage_level.use_disk:
-                if number in self._filler:
-                    cached_by.add(self._filler[number])
-                if self._share[number] > 0.999:
-                    continue
-                fills.append(number)
-            computed.append(rdd)
-            waiting += (parent for parent in rdd.parent_ids if parent not in seen)
-            seen.update(rdd.parent_ids)
-        computed.sort(key=lambda rdd: rdd.rdd_id)
-        call_sites = dict.fromkeys(rdd.callsite for rdd in reversed(computed))
-        operations = tuple(dict.fromkeys(map(_operation, computed)))
-        names = dict.fromkeys(rdd.name or "" for rdd in computed)
-        return Lineage(
-            last_rdd=ends[0],
-            partitions=by_id[ends[0]].number_of_partitions,
-            shuffled_rdds=tuple(shuffled),
-            fills=tuple(fills),
-            cached_by=tuple(sorted(cached_by)),
-            runs_python="PythonRDD" in names or any(map(_PYTHON.search, operations)),
-            operations=operations[:MAX_OPERATIONS],
-            call_sites=tuple(call_site_label(site) for site in call_sites if site),
-            rdd_classes=tuple(sys.intern(name) for name in names if _RDD_CLASS.fullmatch(name)),
-            source=next((name for name in names if _PATH.fullmatch(name)), ""),
-        )
+            fills.append(number)
+        computed.append(rdd)
+        waiting += (parent for parent in rdd.parent_ids if parent not in seen)
+        seen.update(rdd.parent_ids)
+    computed.sort(key=lambda rdd: rdd.rdd_id)
+    call_sites = dict.fromkeys(rdd.callsite for rdd in reversed(computed))
+    operations = tuple(dict.fromkeys(map(_operation, computed)))
+    names = dict.fromkeys(rdd.name or "" for rdd in computed)
+    return Lineage(
+        last_rdd=ends[0],
+        partitions=by_id[ends[0]].number_of_partitions,
+        shuffled_rdds=tuple(shuffled),
+        fills=tuple(fills),
+        cached_by=tuple(sorted(cached_by)),
+        runs_python="PythonRDD" in names or any(map(_PYTHON.search, operations)),
+        operations=operations[:MAX_OPERATIONS],
+        call_sites=tuple(call_site_label(site) for site in call_sites if site),
+        rdd_classes=tuple(sys.intern(name) for name in names if _RDD_CLASS.fullmatch(name)),
+        source=next((name for name in names if _PATH.fullmatch(name)), ""),
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,8 @@ from typing import Any, Literal
 import msgspec
 
 from perfcollect.eventlog.launch import settings_in_force
-from perfcollect.eventlog.records import Executor, Job, Operator, Query, Stage
+from perfcollect.eventlog.platform import Platform
+from perfcollect.eventlog.records import Cache, Executor, Job, Operator, Query, Stage
 from perfcollect.eventlog.yarn_scheduler import YarnMaximums
 from perfcollect.unknowns import known, ratio
 from sparkbasics.containers import Allocation
@@ -192,6 +193,8 @@ class Profile:
     format: int = 1
     jar: str = ""
     """The one that holds the main class."""
+    caches: tuple[Cache, ...] = ()
+    platform: Platform = field(default_factory=Platform)
 
     def to_json(self) -> bytes:
         """Without the fields that have their default. It holds the log's secrets, as `properties` does."""

@@ -159,7 +159,7 @@ def _routes(application: ApplicationTally) -> dict[bytes, _Route]:
         "SparkListenerExecutorAdded": (events.ExecutorAdded, executors.added),
         "SparkListenerExecutorRemoved": (events.ExecutorRemoved, executors.removed),
         "SparkListenerBlockManagerAdded": (events.BlockManagerAdded, executors.block_manager_added),
-        "SparkListenerBlockUpdated": (events.BlockUpdated, executors.block_updated),
+        "SparkListenerBlockUpdated": (events.BlockUpdated, application.block_updated),
         "SparkListenerStageExecutorMetrics": (events.StageExecutorMetrics, executors.stage_sampled),
         "SparkListenerJobStart": (events.JobStart, work.job_started),
         "SparkListenerJobEnd": (events.JobEnd, work.job_ended),

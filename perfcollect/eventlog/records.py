@@ -261,3 +261,19 @@ class Executor:
     """What its JVM counts outside the heap: classes, compiled code and direct buffers."""
     resource_profile: int = 0
     """Any but 0 was sized by the job's code, and not by the settings."""
+    storage_bytes: int | None = None
+    """The most that its cached blocks can take."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    """A persisted RDD or DataFrame that is meant to stay in memory, and that a later stage reads."""
+
+    partitions: int
+    filled_by: int
+    read_by: tuple[int, ...]
+    """Both are ids of stages."""
+    uses_disk: bool = False
+    """Blocks that do not fit go to disk. Otherwise they are computed again."""
+    bytes: int | None = None
+    """In memory, were all of it there. Known where the log has the sizes of blocks."""

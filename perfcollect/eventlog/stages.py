@@ -12,8 +12,9 @@ from statistics import median
 import msgspec
 
 from perfcollect.eventlog import events
+from perfcollect.eventlog.caches import Caches
 from perfcollect.eventlog.executors import Executors
-from perfcollect.eventlog.lineage import Caches, Lineage, call_site_label
+from perfcollect.eventlog.lineage import Lineage, call_site_label, trace
 from perfcollect.eventlog.records import Operator, Stage, Wave
 from perfcollect.eventlog.stage_names import authors_frame, method_calls, rdd_stage_name, sql_stage_name
 from perfcollect.eventlog.tasks import Success, Tasks, wave
@@ -49,10 +50,10 @@ class StageTally:
 
 
 class Stages:
-    def __init__(self, activity: Activity, executors: Executors) -> None:
+    def __init__(self, activity: Activity, executors: Executors, caches: Caches) -> None:
         self._activity = activity
         self._executors = executors
-        self._caches = Caches()
+        self._caches = caches
         self._tallies: dict[tuple[int, int], StageTally] = {}
 
     def task_ended(self, event: events.TaskEnd) -> None:
@@ -65,6 +66,9 @@ class Stages:
         tally.tasks.add(event, self._executors.numbers[executor])
         if sample and sample.heap:
             self._executors.sampled(executor, sample)
+        if event.task_metrics:
+            for block in event.task_metrics.updated_blocks:
+                self._caches.block_stored(block.block_id, block.status.memory_size)
 
     def submitted(self, event: events.StageEvent) -> None:
         self._described(event.stage_info)
@@ -75,7 +79,9 @@ class Stages:
         tally.completed = info.completion_time
         tally.tasks.sum_up()
         if info.failure_reason is None:
-            self._caches.filled(tally.lineage, tally.id, tally.planned_tasks)
+            share = tally.planned_tasks / (tally.lineage.partitions or tally.planned_tasks or 1)
+            for rdd in tally.lineage.fills:
+                self._caches.filled(rdd, tally.id, share)
         else:
             tally.failure = events.bounded(info.failure_reason)
         self._activity.accumulators.stage_ended(tally.id, info.accumulables)
@@ -89,7 +95,7 @@ class Stages:
         tally = self._tally(info.stage_id, info.stage_attempt_id)
         tally.planned_tasks, tally.submitted = info.number_of_tasks, info.submission_time or tally.submitted
         if tally.lineage is _NO_LINEAGE:
-            tally.lineage = self._caches.trace(_RDDS.decode(info.rdd_info))
+            tally.lineage = trace(tally.id, _RDDS.decode(info.rdd_info), self._caches)
             tally.spark_name, tally.parent_ids = call_site_label(info.stage_name), info.parent_ids
             tally.frame = authors_frame(info.details)
         return tally

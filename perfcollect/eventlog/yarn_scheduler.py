@@ -27,6 +27,8 @@ class YarnMaximums:
     container_bytes: int | None = None
     container_cores: int | None = None
     node_bytes: int | None = None
+    node_cores: int | None = None
+    """Unless the scheduler counts cores, a node may run containers with more."""
 
     @classmethod
     def of(cls, scheduler: YarnScheduler) -> YarnMaximums:
@@ -40,4 +42,5 @@ class YarnMaximums:
             positive(scheduler.maximum, MIB),
             positive(scheduler.maximum_cores, 1),
             positive(scheduler.node_memory, MIB),
+            positive(scheduler.node_cores, 1),
         )

@@ -33,7 +33,7 @@ class Amount:
 
 def remedies(advice: Advice) -> list[Remedy]:
     ranked: list[Saving] = list(advice.findings)
-    if advice.changes:
+    if advice.has_changes:
         by_settings = _saved_by_settings(advice)
         ranked.insert(_findings_ahead(advice, by_settings), by_settings)
     return [

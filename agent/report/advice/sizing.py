@@ -32,7 +32,10 @@ def sizings(advice: Advice) -> list[Sizing]:
     found: dict[tuple[float, float], Sizing] = {}
     for executors in (advised, *others):
         resized = {} if executors == advised else with_executors(model, executors)
-        predicted = model.predict(advice.settings | resized)
+        if advice.layout and advice.layout.cluster.machine != getattr(model.billing.cluster, "machine", None):
+            resized = {}  # Its executors are of another size than the logged ones.
+        cluster = advice.layout.cluster if advice.layout and not resized else None
+        predicted = model.predict(advice.settings | resized, advice.growth, cluster)
         if predicted and predicted.cost:
             sizing = Sizing(executors, predicted.seconds, predicted.cost)
             found.setdefault((sizing.seconds, sizing.cost), sizing)
@@ -42,9 +45,9 @@ def sizings(advice: Advice) -> list[Sizing]:
 def draw_sizings(axes: Axes, advice: Advice, found: list[Sizing]) -> None:
     size, unit = scaled(advice.run.seconds, "s")
     noun = "thread" if advice.run.manager == "local" else "executor"
-    label = f"Predicted, by number of {noun}s" + (", with the changes" if advice.changes else "")
+    label = f"Predicted, by number of {noun}s" + (", with the changes" if advice.has_changes else "")
     axes.plot([each.seconds / size for each in found], [each.cost for each in found], "o-", ms=4, label=label)
-    advised = _advised_executors(advice) if advice.changes else None
+    advised = _advised_executors(advice) if advice.has_changes else None
     labelled: list[Sizing] = []
     for each in sorted(found, key=lambda each: each.executors != advised):
         at = (each.seconds / size, each.cost)

@@ -12,6 +12,7 @@ from agent.spark.account import OUTSIDE, StepAccount
 from agent.spark.advice import Advice
 from agent.spark.early_end import status_note
 from agent.spark.findings import Finding, Saving
+from agent.spark.machines import cluster_record
 from agent.spark.overlay import overlay_text
 from agent.wording import count, duration, listing, number, percent
 
@@ -31,8 +32,12 @@ def document(advice: Advice) -> dict[str, Any]:
         "seconds": profile.seconds,
         "cost": advice.cost,
         "currency": advice.goal.prices.currency,
+        "bill": "machines" if advice.model.billing.cluster else "containers",
+        "cluster": cluster_record(advice.model.billing.cluster),
         "changes": [asdict(change) for change in advice.changes],
-        "predicted": {key: getattr(predicted, key, None) for key in keys},
+        "predicted": {key: getattr(predicted, key, None) for key in keys}
+        | {"cluster": cluster_record(advice.cluster or advice.model.billing.cluster), "input": advice.growth},
+        "gives_way": list(map(asdict, advice.breakpoints)),
         "time": account.time,
         "money": account.money,
         "queries": list(map(_query, account.by_step)),
@@ -86,7 +91,7 @@ def saving(advice: Advice, saved: Saving) -> str:
 
 def about_settings(advice: Advice) -> str:
     predicted = advice.predicted
-    if not advice.changes:
+    if not advice.has_changes:
         if predicted is None:
             return "No change of settings is advised."
         quality = "cheaper" if advice.goal.objective == "cost" else "faster"
@@ -96,7 +101,7 @@ def about_settings(advice: Advice) -> str:
     if predicted is None:
         is_rescue = advice.run.profile.status != "succeeded"
         return "What should let it finish:" if is_rescue and not advice.is_asked else "No prediction."
-    if not advice.model.effective(advice.settings):
+    if not (advice.model.effective(advice.settings) or advice.cluster or advice.growth != 1):
         return "Predicted: no change."
     unchanged = advice.unchanged
     seconds, cost = (unchanged.seconds, unchanged.cost) if unchanged else (advice.run.seconds, advice.cost)
@@ -105,11 +110,12 @@ def about_settings(advice: Advice) -> str:
         parts.append(cost_change(predicted.cost / cost))
     if advice.goal.objective == "cost":
         parts.reverse()
-    return f"Predicted: {' and '.join(parts)}."
+    on_input = f" on {number(advice.growth)} times the input" if advice.growth != 1 else ""
+    return f"Predicted{on_input}: {' and '.join(parts)}."
 
 
 def predicted_figures(advice: Advice) -> str | None:
-    if not (advice.changes and (predicted := advice.predicted)):
+    if not (advice.has_changes and (predicted := advice.predicted)):
         return None
     low, high = map(duration, predicted.seconds_interval)
     figures = f"{duration(predicted.seconds)} (90% interval {low} to {high})"
@@ -121,6 +127,35 @@ def predicted_figures(advice: Advice) -> str | None:
             f"{figures} a run. Without the changes, the same logs give {duration(advice.unchanged.seconds)}."
         )
     return f"{figures} a run."
+
+
+def cost_basis(advice: Advice) -> str:
+    prices, cluster = advice.goal.prices, advice.model.billing.cluster
+    if not cluster:
+        return f"Costs are at {prices.source}."
+    platform = advice.run.profile.platform.name
+    why = (
+        ""
+        if prices.bill
+        else f", since its cluster on {platform} seems to be its own (else --bill containers)"
+    )
+    machines = f"{cluster} and a driver" if cluster.nodes else "one machine"
+    return f"The job pays for {machines}{why}. Costs are at {prices.source}."
+
+
+def beyond_flags(advice: Advice) -> list[str]:
+    """Returns the change to the cluster, and what a larger input would run into."""
+    found = [f"Cluster: {advice.model.billing.cluster} -> {advice.cluster}"] if advice.cluster else []
+    today = advice.model.billing.cluster
+    if advice.cluster and today and advice.cluster.autoscales and not today.autoscales:
+        found.append("That needs the platform's autoscaling switched on.")
+    reached = [each for each in advice.breakpoints if each.growth <= advice.growth]
+    for each in reached or advice.breakpoints[:1]:
+        lead = "At" if reached else "Nothing gives way until"
+        found.append(f"{lead} {number(each.growth, 2)} times the input: {each.what}")
+    if advice.growth > 1 and not advice.breakpoints:
+        found.append("The log shows no cache, sort, broadcast or result that would outgrow its room.")
+    return found
 
 
 def conf_text(advice: Advice) -> str:
@@ -144,9 +179,10 @@ def edits(advice: Advice) -> list[tuple[str, str]]:
 def lines(advice: Advice, most_lines: int = MOST_LINES) -> list[str]:
     """Findings give way, the smallest first, so that the flags stay on the screen."""
     top = [": ".join(filter(None, (advice.run.profile.name, summary(advice))))]
-    top += [f"Costs are at {advice.goal.prices.source}."] if advice.cost else []
+    top += [cost_basis(advice)] if advice.cost else []
     top += _account(advice)
     settings = ["", " ".join(filter(None, (about_settings(advice), predicted_figures(advice))))]
+    settings += [f"  {line}" for line in beyond_flags(advice)]
     for change, following in zip(advice.changes, (*advice.changes[1:], None), strict=False):
         settings.append(f"  {change.option}: {change.before or 'unset'} -> {change.after}")
         if not advice.is_asked and (following is None or following.reason != change.reason):

@@ -44,6 +44,14 @@ def scope(fleet: Record, prices: Prices) -> str:
     return sentence
 
 
+def cost_basis(fleet: Record, prices: Prices) -> str:
+    by_machine = sum(job["bill"] == "machines" for job in fleet["jobs"])
+    machines = (
+        f" For {count(by_machine, 'job')} they count whole machines (see --bill)." if by_machine else ""
+    )
+    return f"Costs are at {prices.source}.{machines}"
+
+
 def waste(found: Record, prices: Prices) -> str:
     whose = f", which is charged to {found['charged_to']}" if found["charged_to"] else ""
     return f"{found['what']} {found['cure']} That would save {prices.money(found['cost'])}{whose}."
@@ -55,16 +63,17 @@ def title(job: Record) -> str:
 
 def changes(job: Record) -> str:
     """Returns each under the flag that sets it on the job's line, where one does."""
-    return " ".join(
+    flags = " ".join(
         f"{each['flag']} {each['after']}" if each["flag"] else f"{each['option']}={each['after']}"
         for each in job["changes"]
     )
+    return ", with ".join(filter(None, (job["cluster_change"], flags)))
 
 
 def prediction(job: Record) -> str:
-    if not job["changes"] and _is_held_back(job):
+    if not changes(job) and _is_held_back(job):
         return "The changes that would make it cheaper are held, since they could change its output."
-    if not job["changes"]:
+    if not changes(job):
         return "No change of settings is predicted to make it noticeably cheaper."
     if job["cost_ratio"] is None:
         return "No run succeeded. What should let it finish:"
@@ -96,7 +105,7 @@ def lines(fleet: Record, prices: Prices) -> Iterator[str]:
         yield closed
     if jobs:
         yield scope(fleet, prices)
-        yield f"Costs are at {prices.source}."
+        yield cost_basis(fleet, prices)
         yield ""
         yield from _table(jobs[:MOST_JOBS])
         if len(jobs) > MOST_JOBS:

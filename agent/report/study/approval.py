@@ -60,9 +60,8 @@ def _other_outcomes(fitted: FittedStudy) -> Iterator[Tile]:
     header, sides = fitted.study.header, fitted.sides
 
     def cost(trial: Trial) -> float | None:
-        return (
-            header.prices.of(trial.totals.get("core_seconds", 0), trial.totals.get("gb_seconds", 0)) or None
-        )
+        held = header.prices.of(trial.totals.get("core_seconds", 0), trial.totals.get("gb_seconds", 0))
+        return trial.outcomes.get("cost") or held or None
 
     sizes = sides.pair(Term("input"), lambda trial: trial.input_bytes)
     is_like_for_like = not sizes or abs(sizes.change or 0) < SAME_INPUT

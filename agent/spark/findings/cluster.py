@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import shorten
 
-from agent.spark import options
 from agent.spark.findings.fault import Fault, Subject
 from agent.spark.run import label
 from agent.spark.task_time import task_time
@@ -16,8 +15,6 @@ from agent.wording import capitalised, count, duration, listing, percent, quanti
 USUAL_START_SECONDS, USUAL_WAIT_SECONDS = 30, 10
 LONG_DRIVER_SHARE, LONG_PAUSE_SECONDS = 0.2, 10
 MENDABLE_DRIVER_SHARE = 0.5
-DISK_CACHE_RATE = 50e6
-"""Bytes a second on one core, beyond what reading them from memory takes."""
 _ROUTINE_REMOVAL = re.compile(r"killed by driver|idle|shutdown|finished", re.IGNORECASE)
 
 
@@ -30,25 +27,12 @@ def spill(subject: Subject) -> Iterator[Fault]:
 
 
 def cache_misses(subject: Subject) -> Iterator[Fault]:
-    """A stage that read more of a cache than memory ever held got the rest from disk, or computed it."""
-    run = subject.run
-    in_memory = sum(each.peak_storage_bytes or 0 for each in run.profile.executor_history)
-    readers = [stage for stage in run.stages if stage.reads_cache and not stage.fills_cache]
-    missed = {
-        stage: stage.input_bytes - in_memory for stage in readers if stage.input_bytes > 1.2 * in_memory
-    }
-    # Storage is only sampled, so a low peak alone may mean no more than that.
-    heaps = run.settings.amount(run.heap) * (run.profile.executors or 1)
-    if missed and in_memory > 0.25 * heaps * run.settings.amount(options.MEMORY_FRACTION):
-        stage = max(missed, key=missed.__getitem__)
-        what = (
-            f"The cache that {label(stage)} reads has {quantity(stage.input_bytes, 'B')}, and memory held "
-            f"{quantity(in_memory, 'B')}, so {percent(missed[stage] / stage.input_bytes)} of it came from "
-            "disk or was computed again."
-        )
-        saved = {each: min(size / DISK_CACHE_RATE, 0.8 * each.task_seconds) for each, size in missed.items()}
+    cache = subject.model.cache
+    missed = {stage: misses for stage in cache.readings if (misses := cache.misses(stage)).tasks}
+    if saved := {stage: misses.tasks * misses.seconds for stage, misses in missed.items()}:
+        where = subject.step_of(max(saved, key=saved.__getitem__)).place
         cure = "Give the executors more memory in all, or cache fewer columns."
-        yield Fault("cache does not fit", what, cure, subject.step_of(stage).place, saved, error=0.6)
+        yield Fault("cache does not fit", cache.overflow, cure, where, saved, error=0.4)
 
 
 def fetch_wait(subject: Subject) -> Iterator[Fault]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from agent.spark.findings.fault import Fault, Node, Subject, shared_out
 from agent.spark.findings.files import SECONDS_TO_SHUFFLE_A_ROW
 from agent.spark.findings.plans import below, inputs_of, keys_of, rows_of, tables_of
-from agent.spark.model.tasks import SECONDS_PER_RECORD
+from agent.spark.model.constants import SECONDS_PER_RECORD
 from agent.wording import count, duration, number, quantity
 from perfcollect import Operator, Query, Stage
 

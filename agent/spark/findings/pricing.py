@@ -13,9 +13,10 @@ from agent.spark.account import Account
 from agent.spark.findings import cluster, files, operators, repeats, uneven
 from agent.spark.findings.fault import NO_SAVING, Fault, Finding, Saving, Subject
 from agent.spark.model import StageModel
-from agent.spark.model.prediction import Z_90_PERCENT
+from agent.spark.model.constants import FIRST_WAVE_DELAY
 from agent.spark.model.replay import StageLoad
-from agent.spark.model.tasks import FIRST_WAVE_DELAY, Batch
+from agent.spark.model.tasks import Batch
+from agent.spark.model.uncertainty import Z_90_PERCENT
 from agent.wording import count
 from perfcollect import Stage
 

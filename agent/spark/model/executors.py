@@ -17,6 +17,7 @@ from perfcollect import Stage
 USUAL_EXECUTORS = 2
 """What YARN and Kubernetes give where spark.executor.instances is unset."""
 LEAST_ARRIVAL_SECONDS = 3
+"""For an executor on a node that is already there."""
 NO_STAGE = -1
 
 
@@ -72,7 +73,8 @@ def _total_cores(run: LoggedRun, new: Settings, each: float) -> float:
         is_changed = is_switched or new.differs(options.MOST_EXECUTORS, old)
         return each * (most if is_changed and was_held_back else min(most, logged.executors))
     if (is_switched and run.manager != "standalone") or new.differs(options.EXECUTORS, old):
-        return each * (new.amount(options.EXECUTORS) or USUAL_EXECUTORS)
+        asked = each * (new.amount(options.EXECUTORS) or USUAL_EXECUTORS)
+        return min(asked, max(logged.cores, each)) if run.is_short_of_executors else asked
     return logged.cores if run.manager == "standalone" else each * logged.executors
 
 
@@ -117,44 +119,76 @@ class Slots:
     def __init__(self, arrivals: Arrivals, settings: Settings, size: Size) -> None:
         self.free: list[tuple[float, int]] = []
         """A heap of when each slot is next free, and the index of the last stage that it served."""
-        self._arrivals, self._size, self._logged = arrivals, size, Size.logged(arrivals.run)
+        self.added_share = max(1 - arrivals.run.slots / size.slots, 0)
+        self._arrivals, self._size = arrivals, size
         self._is_dynamic = settings.is_on(options.DYNAMIC) and arrivals.run.manager != "local"
-        self._is_switched = self._is_dynamic != arrivals.run.settings.is_on(options.DYNAMIC)
+        self._was_dynamic = arrivals.run.settings.is_on(options.DYNAMIC)
         self._timeout = settings.amount(options.IDLE_TIMEOUT) / 1e6 if self._is_dynamic else math.inf
-        self._fewest = settings.amount(options.FEWEST_EXECUTORS) * size.slots / size.executors
-        self._seconds = 0.0
+        self._seconds, self._may_have_unused = 0.0, False
 
     def provide(self, stage: Stage, ready: float, tasks: int) -> None:
-        """Take and give back slots for a stage that is submitted at `ready`."""
-        is_ours = self._is_dynamic and self._is_switched
-        keep = self._fewest if is_ours else self._wanted(stage, tasks)
-        while len(self.free) > keep and self.free[0][0] <= ready - (self._timeout if is_ours else 0):
-            self._seconds += min(ready, heapq.heappop(self.free)[0] + self._timeout)
-        for slot in range(len(self.free), self._wanted(stage, tasks)):
-            if is_ours:
-                since = ready + max(
-                    self._arrivals.since(0, self._arrivals.run.stages[0]), LEAST_ARRIVAL_SECONDS
-                )
-            else:
-                share = 0 if self._is_switched else slot / self._peak
-                since = max(ready + self._arrivals.since(share, stage) - stage.submitted, 0)
-            self._seconds -= since
-            heapq.heappush(self.free, (since, NO_STAGE))
+        """Takes and gives back slots for a stage that is submitted at `ready`."""
+        size, is_now_fixed = self._size, self._was_dynamic and not self._is_dynamic
+        # A lower ceiling on dynamic allocation cuts only the peaks. Other changes scale all of the run.
+        peak = max(size.slots, self._arrivals.run.slots) if self._is_dynamic else size.slots
+        held_share = 1 if is_now_fixed else self._arrivals.share_during(stage)
+        wanted = max(min(round(held_share * peak), size.slots), 1)
+        self._give_back(wanted, ready, idle_since=ready)
+        for slot in range(len(self.free), wanted):
+            arrived = self._arrivals.since(0 if is_now_fixed else slot / peak, stage)
+            self._take(max(ready + arrived - stage.submitted, 0))
+
+    def take_unused(self, now: float, tasks: int, at_least_left: int) -> list[tuple[float, int]]:
+        """Removes and returns the slots that have run no task yet, and that these tasks can do without."""
+        if not self._may_have_unused or tasks >= len(self.free):
+            return []
+        unused = sorted(slot for slot in self.free if slot[1] == NO_STAGE)
+        warm = [slot for slot in self.free if slot[1] != NO_STAGE]
+        self._may_have_unused = bool(unused)
+        left = max(at_least_left, tasks - sum(free <= now for free, _ in warm), not warm)
+        self.free = sorted(warm + unused[:left])
+        return unused[left:]
+
+    def put_back(self, slots: list[tuple[float, int]]) -> None:
+        for slot in slots:
+            heapq.heappush(self.free, slot)
 
     def seconds_held(self, end: float) -> float:
         """Summed over the slots."""
         return self._seconds + sum(min(end, free + self._timeout) for free, _ in self.free)
 
-    @property
-    def _peak(self) -> int:
-        """A lower ceiling on dynamic allocation cuts only the peaks. Other changes scale all of the run."""
-        return max(self._size.slots, self._logged.slots) if self._is_dynamic else self._size.slots
+    def _take(self, since: float) -> None:
+        self._seconds -= since
+        self._may_have_unused = True
+        heapq.heappush(self.free, (since, NO_STAGE))
 
-    def _wanted(self, stage: Stage, tasks: int) -> int:
-        size = self._size
-        if self._is_switched:
-            each = size.slots / size.executors
-            needed = max(math.ceil(tasks / each) * each, self._fewest) if self._is_dynamic else size.slots
-        else:
-            needed = self._arrivals.share_during(stage) * self._peak
-        return max(min(round(needed), size.slots), 1)
+    def _give_back(self, keep: float, now: float, idle_since: float) -> None:
+        while len(self.free) > keep and self.free[0][0] <= idle_since:
+            self._seconds += min(now, heapq.heappop(self.free)[0] + self._timeout)
+
+
+class DynamicSlots(Slots):
+    """Slots that follow the waiting tasks by the rules of dynamic allocation, and not the log."""
+
+    def __init__(self, arrivals: Arrivals, settings: Settings, size: Size, node_start_seconds: float) -> None:
+        super().__init__(arrivals, settings, size)
+        run, self._per_executor = arrivals.run, size.slots / size.executors
+        self._fewest = settings.amount(options.FEWEST_EXECUTORS) * self._per_executor
+        first_arrival = arrivals.since(0, run.stages[0])
+        executor_start = run.profile.container_start_seconds or first_arrival
+        self._arrival_seconds = node_start_seconds + max(executor_start, LEAST_ARRIVAL_SECONDS)
+        if run.profile.signs.caches:
+            self._timeout = math.inf  # Spark keeps an executor that holds cached blocks.
+        at_start = max(map(settings.amount, options.STARTING_EXECUTORS)) * self._per_executor
+        for _ in range(min(round(at_start), size.slots)):
+            self._take(first_arrival)
+
+    def provide(self, stage: Stage, ready: float, tasks: int) -> None:
+        self._give_back(self._fewest, ready, idle_since=ready - self._timeout)
+        needed = max(math.ceil(tasks / self._per_executor) * self._per_executor, self._fewest, 1)
+        for _ in range(len(self.free), min(round(needed), self._size.slots)):
+            self._take(ready + self._arrival_seconds)
+
+    def seconds_held(self, end: float) -> float:
+        kept = heapq.nlargest(round(self._fewest), self.free)
+        return super().seconds_held(end) + sum(max(end - free - self._timeout, 0) for free, _ in kept)

@@ -7,6 +7,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from agent.spark import options
+from agent.spark.model.constants import (
+    BROADCAST_SECONDS_PER_BYTE,
+    MOST_SAVED_BY_BROADCAST,
+    SHUFFLE_SECONDS_PER_BYTE,
+    SHUFFLE_SECONDS_PER_RECORD,
+    STAGE_SECONDS,
+    USUAL_ROW_BYTES,
+)
 from agent.spark.model.tasks import has_hot_task
 from agent.spark.option import NEWEST, Settings
 from agent.spark.plans import SHUFFLED, exchange_feeding, is_added_by_planner, relying_on_partitioning
@@ -19,12 +27,6 @@ from sparkbasics.sizes import GIB
 _SMALL_SIDES = {"Inner": (0, 1), "Cross": (0, 1), "RightOuter": (0,), "FullOuter": ()}
 _SPLIT_MODES = ("Inner", "Cross", "LeftOuter", "RightOuter", "LeftSemi", "LeftAnti")
 
-SECONDS_PER_RECORD, SECONDS_PER_BYTE = 7e-7, 8e-9
-"""What a shuffle costs on each of its two sides, sorting included."""
-MOST_SAVED = 0.5
-BROADCAST_SECONDS_PER_BYTE = 2e-8
-USUAL_ROW_BYTES = 40
-STAGE_SECONDS = 0.3
 LARGEST_BROADCAST = 8 * GIB
 LARGEST_HEAP_SHARE = 1 / 3
 """The driver holds a table's rows, their hash table and its serialised copy at once."""
@@ -141,7 +143,7 @@ def joins_of(run: LoggedRun) -> Iterator[Join]:
                     yield Join(operator, stage, small, large, least_on_disk, query)
 
 
-def join_effects(run: LoggedRun, joins: list[Join], changes: dict[str, str]) -> dict[Stage, JoinEffect]:
+def join_effects(run: LoggedRun, joins: list[Join], changes: Mapping[str, str]) -> dict[Stage, JoinEffect]:
     effects: dict[Stage, JoinEffect] = {}
     new_settings_at = run.settings_after(changes)
     for join in joins:
@@ -152,15 +154,19 @@ def join_effects(run: LoggedRun, joins: list[Join], changes: dict[str, str]) -> 
             effect.driver_seconds += BROADCAST_SECONDS_PER_BYTE * join.small.size
             effect.hot_pieces = math.inf
             if writer := join.large and join.large.writer:
-                effect.work -= min(_shuffle_seconds(writer), MOST_SAVED * join.stage.task_seconds)
+                effect.work -= min(
+                    _shuffle_seconds(writer), MOST_SAVED_BY_BROADCAST * join.stage.task_seconds
+                )
                 if join.is_planned_as_broadcast(new):
-                    saved = min(_shuffle_seconds(writer), MOST_SAVED * writer.task_seconds)
+                    saved = min(_shuffle_seconds(writer), MOST_SAVED_BY_BROADCAST * writer.task_seconds)
                     effects.setdefault(writer, JoinEffect()).work -= saved
                     effect.tasks_of = writer
         elif not join.is_shuffled and join.is_broadcast(old) and not join.is_broadcast(new):
             effect = effects.setdefault(join.stage, effect)
             rows = max(join.stage.input_records, join.stage.shuffle_read_records)
-            effect.work += 2 * rows * (SECONDS_PER_RECORD + SECONDS_PER_BYTE * USUAL_ROW_BYTES)
+            effect.work += (
+                2 * rows * (SHUFFLE_SECONDS_PER_RECORD + SHUFFLE_SECONDS_PER_BYTE * USUAL_ROW_BYTES)
+            )
             effect.driver_seconds += STAGE_SECONDS
         elif (pieces := skew_pieces(join, new)) > skew_pieces(join, old):
             effect = effects.setdefault(join.stage, effect)
@@ -201,7 +207,10 @@ def broadcast_risks(run: LoggedRun, joins: list[Join], changes: Mapping[str, str
 
 
 def _shuffle_seconds(writer: Stage) -> float:
-    return SECONDS_PER_RECORD * writer.shuffle_write_records + SECONDS_PER_BYTE * writer.shuffle_write_bytes
+    return (
+        SHUFFLE_SECONDS_PER_RECORD * writer.shuffle_write_records
+        + SHUFFLE_SECONDS_PER_BYTE * writer.shuffle_write_bytes
+    )
 
 
 def _side(run: LoggedRun, query: Query, index: int, reader: Stage) -> Side | None:

@@ -37,7 +37,7 @@ class TaskLayout:
         reads = self.run.operators(self.stage, "AQEShuffleRead")
         return any("coalesced" in read.mode for read in reads)
 
-    def tasks(self, new: Settings, slots: int, counts: dict[int, int]) -> int:
+    def tasks(self, new: Settings, slots: int, counts: dict[int, int], growth: float = 1) -> int:
         """`counts` has the answer for earlier stages. Spark's arithmetic is trusted for the change alone."""
         stage, old = self.stage, self.run.settings_at(self.stage)
         if self.source == "cache":
@@ -49,16 +49,17 @@ class TaskLayout:
         if self.source == "leaf":
             return round(_leaf_parallelism(new, slots))
         if self.source == "fixed":
-            return stage.tasks
+            has_a_task_a_block = stage.input_bytes and not (stage.parents or stage.reads_cache)
+            return max(1, round(stage.tasks * growth)) if has_a_task_a_block else stage.tasks
         count = self._after_shuffle if self.source == "partitions" else self._splits
-        before, after = count(old, self.run.slots), count(new, slots)
+        before, after = count(old, self.run.slots, 1), count(new, slots, growth)
         if after == before:
             return stage.tasks
         is_exact = self.source == "partitions" and after == shuffle_partitions(new)
         return after if is_exact or before < 8 else max(1, round(after * stage.tasks / before))
 
-    def _after_shuffle(self, settings: Settings, slots: int) -> int:
-        partitions, size = shuffle_partitions(settings), self.stage.shuffle_read_bytes
+    def _after_shuffle(self, settings: Settings, slots: int, growth: float) -> int:
+        partitions, size = shuffle_partitions(settings), growth * self.stage.shuffle_read_bytes
         if not self._can_merge(settings):
             return partitions
         target = settings.amount(options.ADVISORY_SIZE)
@@ -86,22 +87,22 @@ class TaskLayout:
         # What adaptive execution left alone though it was small, it will leave alone again.
         return self.is_merged or not (was_allowed and is_small and self.stage.tasks > 1)
 
-    def _splits(self, settings: Settings, slots: int) -> int:
+    def _splits(self, settings: Settings, slots: int, growth: float) -> int:
         """Spark does not split a gzip file, whatever the split size."""
         return sum(
-            min(file_tasks(scan, settings, slots), _files(scan))
+            min(file_tasks(scan, settings, slots, growth), _files(scan, growth))
             if scan.mode not in COLUMNAR and self.is_unsplittable
-            else file_tasks(scan, settings, slots)
+            else file_tasks(scan, settings, slots, growth)
             for scan in self.run.scans(self.stage)
         )
 
-    def working_tasks(self, tasks: int) -> int:
+    def working_tasks(self, tasks: int, growth: float) -> int:
         """Of so many tasks. A row group goes whole to one split of its file, and the others find no rows."""
         scans = self.run.scans(self.stage) if self.source == "files" else []
         if not scans or any(scan.mode not in COLUMNAR for scan in scans):
             return tasks
         groups = sum(max(_files(scan), scan.sizes["size of files read"] // ROW_GROUP_BYTES) for scan in scans)
-        return min(tasks, max(groups, self.busy_tasks))
+        return min(tasks, max(round(growth * max(groups, self.busy_tasks)), 1))
 
     @property
     def busy_tasks(self) -> int:
@@ -115,8 +116,9 @@ class TaskLayout:
         return 0 < self.busy_tasks <= sum(map(_files, scans)) < expected
 
 
-def _files(scan: Operator) -> int:
-    return scan.sizes.get("number of files read", 1)
+def _files(scan: Operator, growth: float = 1) -> int:
+    """More input is taken to come as more files."""
+    return max(round(growth * scan.sizes.get("number of files read", 1)), 1)
 
 
 def shuffle_partitions(settings: Settings) -> int:
@@ -136,9 +138,9 @@ def follows_partitions(exchange: Operator, settings: Settings) -> bool:
     return exchange.partitions == shuffle_partitions(settings) and not is_counted_by_plan
 
 
-def file_tasks(scan: Operator, settings: Settings, slots: int) -> int:
+def file_tasks(scan: Operator, settings: Settings, slots: int, growth: float = 1) -> int:
     """As FilePartition packs files, were they all of one size."""
-    size, files = scan.sizes["size of files read"], _files(scan)
+    size, files = growth * scan.sizes["size of files read"], _files(scan, growth)
     opening, each = max(settings.amount(options.OPEN_COST), 0), size / files
     fewest = _known(settings, options.FEWEST_SPLITS) or _leaf_parallelism(settings, slots)
     per_core = (size + files * opening) / fewest

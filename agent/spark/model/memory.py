@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent.spark import options
+from agent.spark.model.constants import GC_BOUNDS, GC_POWER, SPILL_SECONDS_PER_BYTE
 from agent.spark.option import Settings
-from agent.spark.run import LoggedRun
+from agent.spark.run import LoggedRun, spills
 from agent.wording import memory
 from perfcollect import Stage
 from sparkbasics.containers import off_heap_bytes
-from sparkbasics.sizes import MIB
+from sparkbasics.sizes import GIB, MIB
 
 RESERVED = 300 * MIB
-SPILL_SECONDS_PER_BYTE = 2e-8
-"""To write a byte, read it back and merge it."""
-GC_POWER, GC_BOUNDS = 0.5, (0.4, 3.0)
+UNCOMPRESSED_FROM = 32 * GIB
+LEAST_MEASURED_BYTES = 100 * MIB
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,12 @@ class Heap:
         """What a task may use to sort, join and aggregate before it spills."""
         if self.is_bypassed_by(stage):
             return self.off_heap / self.slots
-        return max(self.size - RESERVED, MIB) * self.fraction / self.slots
+        return self.unified / self.slots
+
+    @property
+    def unified(self) -> float:
+        """What tasks and cached blocks share."""
+        return max(self.size - RESERVED, MIB) * self.fraction
 
     def size_for(self, task_bytes: float) -> float:
         """The heap in which every slot gets that much."""
@@ -56,7 +61,8 @@ class Heap:
 
 def task_needs(stage: Stage) -> float:
     """The memory with which a task would not have spilled."""
-    return stage.max_execution_bytes + stage.memory_spilled_bytes / (stage.successful_tasks or 1)
+    spilled = stage.memory_spilled_bytes if spills(stage) else 0
+    return stage.max_execution_bytes + spilled / (stage.successful_tasks or 1)
 
 
 def most_needed_on_heap(run: LoggedRun) -> float:
@@ -65,21 +71,31 @@ def most_needed_on_heap(run: LoggedRun) -> float:
     return max((task_needs(stage) for stage in run.stages if not heap.is_bypassed_by(stage)), default=0)
 
 
-def added_work(stage: Stage, old: Heap, new: Heap, tasks: int) -> float:
-    """Task seconds. Negative where less would spill, or less time would go on collecting."""
+def added_work(stage: Stage, old: Heap, new: Heap, data_ratio: float) -> float:
+    """Returns task seconds, negative where less would spill or less time would go on collecting.
+
+    Each task gets `data_ratio` times the data that it had.
+    """
     gc_factor = min(
         max((old.size / old.slots / (new.size / new.slots)) ** GC_POWER, GC_BOUNDS[0]), GC_BOUNDS[1]
     )
     # Only what sorts or joins its whole input needs less memory for a smaller share of it.
-    needs = task_needs(stage) * (stage.tasks / tasks if stage.shuffle_read_bytes else 1)
+    needs = task_needs(stage) * (data_ratio if stage.shuffle_read_bytes else 1)
     before, after = _spilled(task_needs(stage), old.per_task(stage)), _spilled(needs, new.per_task(stage))
-    if stage.disk_spilled_bytes:
-        more = stage.disk_spilled_bytes * (
-            min(after / before, 2) - 1 if before else -float(needs < task_needs(stage))
-        )
+    if spills(stage) and before:
+        more = stage.disk_spilled_bytes * (min(after / before, 2) - 1)
+    elif spills(stage):
+        more = -stage.disk_spilled_bytes if needs < task_needs(stage) else 0
     else:
         more = max(after - before, 0) * (stage.shuffle_read_bytes or stage.shuffle_write_bytes)
-    return stage.gc_seconds * (gc_factor - 1) + SPILL_SECONDS_PER_BYTE * more
+    return stage.gc_seconds * (gc_factor - 1) + _spill_seconds_per_byte(stage) * more
+
+
+def _spill_seconds_per_byte(stage: Stage) -> float:
+    """Spills go to the disks that take the shuffle, and are written once and read once."""
+    is_measured = stage.shuffle_write_bytes >= LEAST_MEASURED_BYTES
+    on_disk = 2 * stage.shuffle_write_seconds / stage.shuffle_write_bytes if is_measured else 0
+    return max(SPILL_SECONDS_PER_BYTE, on_disk)
 
 
 def _spilled(needs: float, has: float) -> float:

@@ -18,8 +18,10 @@ from agent.spark.model.tasks import Batch
 from agent.spark.run import LoggedRun
 from perfcollect import Stage
 
-PIECES_PER_SLOT, FEWEST_PIECES = 16, 64
+PIECES_PER_SLOT, FEWEST_PIECES = 8, 32
 """Alike tasks are replayed several at a time, so that a million cost no more than a few thousand."""
+LAST_WAVE_PARTS = 8
+"""The last wave's pieces are cut into so many, or their length would show in the stage's."""
 RECENT_STAGES = 8
 """So many of the stages that completed before a submission are searched for another query's."""
 
@@ -32,6 +34,8 @@ class StageLoad:
     first_wave_delay: float
     cold_start: float
     driver_seconds: float = 0.0
+    locality_wait: float = 0.0
+    """For how long tasks are held back, beside free slots, for a slot near their data."""
 
     @property
     def tasks(self) -> int:
@@ -44,15 +48,20 @@ class StageLoad:
         placed = []
         for tasks, seconds, position in self.batches:
             pieces = max(1, tasks // tasks_per_piece)
-            piece_seconds = max(seconds, 0) * tasks / pieces
+            piece = (max(seconds, 0) * tasks / pieces, tasks // pieces)
             if pieces == 1:
-                placed.append((position, piece_seconds))
+                placed.append((position, piece))
                 continue
             # A batch's pieces are spread evenly to either side of its mean position.
             reach = min(position, all_tasks - 1 - position)
             step = 2 * reach / pieces
-            placed += [(position - reach + step * (piece + 0.5), piece_seconds) for piece in range(pieces)]
-        return [seconds for _, seconds in sorted(placed)]
+            placed += [(position - reach + step * (place + 0.5), piece) for place in range(pieces)]
+        placed.sort()
+        found = [seconds for _, (seconds, _) in placed[:-slots]]
+        for _, (seconds, tasks) in placed[-slots:]:
+            parts = max(min(tasks, LAST_WAVE_PARTS), 1)
+            found += [seconds / parts] * parts
+        return found
 
 
 class Span(NamedTuple):
@@ -119,6 +128,12 @@ class Replay:
             {self.stages[index]: span for index, span in spans.items()},
         )
 
+    def ran_alone(self, index: int) -> bool:
+        """Returns whether no other stage had tasks running while this one did."""
+        stage = self.stages[index]
+        earlier_ones_were_done = index == 0 or self._ends[index - 1] <= stage.submitted
+        return earlier_ones_were_done and self._next_launches[index] >= self._ends[index]
+
     def _run_segment(
         self, indexes: range, start: float, loads: Mapping[Stage, StageLoad], slots: Slots
     ) -> dict[int, Span]:
@@ -161,7 +176,11 @@ class Replay:
 
     def _run_stage(self, index: int, submitted: float, load: StageLoad, slots: Slots) -> Span:
         """Returns the stage's span, having given each piece to the slot that is free first."""
-        slots.provide(self.stages[index], submitted, load.tasks)
+        stage = self.stages[index]
+        slots.provide(stage, submitted, load.tasks)
+        # Slots that the log did not have get their share of the tasks, unless those follow cached blocks.
+        on_added_slots = 0 if stage.reads_cache else round(load.tasks * slots.added_share)
+        passed_over = slots.take_unused(submitted, load.tasks, max(stage.warm_up.tasks, on_added_slots))
         free = slots.free
         start = completed = max(submitted, free[0][0]) + self._waits[index].launch_delay
         for seconds in load.pieces(len(free)):
@@ -173,7 +192,8 @@ class Replay:
             heapq.heapreplace(free, (finish, index))
             if finish > completed:
                 completed = finish
-        return Span(submitted, completed)
+        slots.put_back(passed_over)
+        return Span(submitted, completed + load.locality_wait)
 
     def _wait(self, index: int) -> _Wait:
         """Returns what the log shows the driver to have waited for: whatever had completed by then."""

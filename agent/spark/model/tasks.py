@@ -13,19 +13,26 @@ from functools import cached_property
 from statistics import median
 from typing import NamedTuple
 
+from agent.spark.model.constants import (
+    BLOCK_BYTES,
+    COLD_START,
+    COLD_START_PER_DESERIALISING,
+    FIRST_WAVE_DELAY,
+    JIT_POWER,
+    JIT_TASKS,
+    JVM_OVERHEAD,
+    MOST_COLD_SHARE,
+    MOST_FIRST_WAVE_SHARE,
+    MOST_OVERHEAD,
+    PYTHON_OVERHEAD,
+    SECONDS_PER_BYTE,
+    SECONDS_PER_FILE,
+    SECONDS_PER_RECORD,
+    SECONDS_PER_SHUFFLE_BLOCK,
+)
 from agent.spark.run import LoggedRun
 from perfcollect import Stage, TaskGroup, Wave
 
-# What is usual, for where a log cannot show it. `python -m benchmarks.corpus` measures how well these do.
-JVM_OVERHEAD, PYTHON_OVERHEAD = 0.055, 0.1
-JIT_TASKS, JIT_POWER = 200, 0.3
-"""A JVM's overhead holds after so many tasks. As its code is compiled, it falls with this power of them."""
-SECONDS_PER_RECORD, SECONDS_PER_BYTE, SECONDS_PER_FILE = 1e-6, 2e-8, 3e-3
-MOST_OVERHEAD = 2.5
-"""As a multiple of the usual. A slower task is doing work, however few its bytes."""
-FIRST_WAVE_DELAY, COLD_START = 1.0, 1.5
-MOST_FIRST_WAVE_SHARE, MOST_COLD_SHARE = 0.6, 0.8
-"""A delay that is assumed, and not measured, takes at most this share of the tasks that had it."""
 NEGLIGIBLE_BYTES = 1e5
 HOT_KEY = 1.5
 """A task with this many times the others' mean input holds a key that no partition count will split."""
@@ -54,6 +61,8 @@ class TaskCosts:
     cold_start: float
     hot_work: float
     """The slowest task's work, if it read far more of a shuffle than the others did."""
+    block_seconds: float
+    """The part of the overhead that goes on fetching a block from every task of the stages before."""
 
     @property
     def tasks(self) -> int:
@@ -73,26 +82,55 @@ def task_costs(run: LoggedRun) -> dict[Stage, TaskCosts]:
         usual_cold_start = 0
     costs, earlier_tasks = {}, 0
     for stage, its_waves in zip(run.stages, waves, strict=True):
-        cold_start = its_waves.cold_start(usual_cold_start)
+        cold_start = its_waves.cold_start(_expected_cold_start(run, stage, usual_cold_start))
         delay = its_waves.first_wave_delay(usual_delay, cold_start)
         batches = _without_delays(stage, delay * its_waves.first.tasks + cold_start * its_waves.cold.tasks)
-        usual = usual_overhead(stage, stage.successful_tasks or 1, earlier_tasks)
-        overhead = _overhead(run, stage, _total_seconds(batches), usual)
+        usual = usual_overhead(stage, earlier_tasks + (stage.successful_tasks or 1), run.profile.executors)
+        task_seconds = _total_seconds(batches) / (stage.successful_tasks or 1)
+        blocks = min(_block_seconds(run, stage), task_seconds)
+        overhead = blocks + _overhead(run, stage, task_seconds - blocks, usual)
         has_hot_key = stage.shuffle_read_bytes and has_hot_task(stage)
         hot_work = max(batches[-1].seconds - overhead, 0) if has_hot_key else 0
         if stage.failed_tasks:
             batches.append(Batch(stage.failed_tasks, stage.failed_seconds / stage.failed_tasks, 0))
         work = tuple(Batch(tasks, seconds - overhead, position) for tasks, seconds, position in batches)
-        costs[stage] = TaskCosts(work, overhead, usual, delay, cold_start, hot_work)
+        costs[stage] = TaskCosts(work, overhead, usual, delay, cold_start, hot_work, blocks)
         earlier_tasks += stage.tasks
     return costs
 
 
-def usual_overhead(stage: Stage, tasks: int, earlier_tasks: int) -> float:
-    """Returns the overhead to expect if the stage has `tasks`, and earlier stages had `earlier_tasks`."""
+def _expected_cold_start(run: LoggedRun, stage: Stage, usual: float) -> float:
+    """Loading classes slows a cold task's deserialisation too, and that is timed."""
+    if not stage.warm_up.tasks:
+        return min(usual, COLD_START)
+    is_all_cold = stage.warm_up.tasks == stage.successful_tasks and run.manager != "local"
+    by_deserialising = COLD_START_PER_DESERIALISING * stage.deserialize_seconds / stage.warm_up.tasks
+    return max(usual, by_deserialising) if is_all_cold else usual
+
+
+def usual_overhead(stage: Stage, tasks_so_far: int, executors: int) -> float:
+    """Returns the overhead to expect once so many tasks have run. Each executor warms up by itself."""
     if stage.runs_python:
         return PYTHON_OVERHEAD
-    return JVM_OVERHEAD * float((JIT_TASKS / (tasks + earlier_tasks)) ** JIT_POWER)
+    tasks_of_each = max(tasks_so_far / (executors or 1), 1)
+    return JVM_OVERHEAD * float((JIT_TASKS / tasks_of_each) ** JIT_POWER)
+
+
+def mappers_of(run: LoggedRun, stage: Stage) -> int:
+    """Returns how many tasks wrote the shuffles that it reads."""
+    return sum(run.by_id[parent].tasks for parent in stage.parents if parent in run.by_id)
+
+
+def _blocks_a_task(run: LoggedRun, stage: Stage) -> float:
+    """A task fetches one from each mapper, but no empty one."""
+    return min(mappers_of(run, stage), stage.shuffle_read_records / (stage.successful_tasks or 1))
+
+
+def _block_seconds(run: LoggedRun, stage: Stage) -> float:
+    """Returns the part of a task's fetch wait that is for the number of its blocks, and not their bytes."""
+    tasks, as_bytes = stage.successful_tasks or 1, _blocks_a_task(run, stage) * BLOCK_BYTES
+    share = as_bytes / (as_bytes + stage.shuffle_read_bytes / tasks) if as_bytes else 0
+    return share * stage.fetch_wait_seconds / tasks
 
 
 def shows_overhead(stage: Stage) -> bool:
@@ -125,6 +163,7 @@ class _Waves:
     cold: Wave
     """The part of the first wave that ran on cold slots."""
     later: Wave
+    groups: tuple[TaskGroup, ...]
 
     @classmethod
     def of(cls, run: LoggedRun, stage: Stage) -> _Waves:
@@ -135,7 +174,7 @@ class _Waves:
             round(read) - first.bytes,
         )
         # A local master's slots share one JVM, so none is colder than another.
-        return cls(first, Wave() if run.manager == "local" else stage.warm_up, later)
+        return cls(first, Wave() if run.manager == "local" else stage.warm_up, later, stage.task_groups)
 
     def cold_start(self, usual: float) -> float:
         """Returns the measured cold start, or else as much of the usual one as the tasks can have had."""
@@ -156,16 +195,27 @@ class _Waves:
     def measured_delay(self) -> float | None:
         """How much longer the first wave's warm tasks took than later ones, if the stage has both."""
         warm, later = self._warm_task_seconds, self._later_task_seconds
-        return None if warm is None or later is None else max(warm - later, 0)
+        if warm is None or later is None:
+            return None
+        return max(min(warm, self._reached_by_most(self.first)) - later, 0)
 
     @property
     def measured_cold_start(self) -> float | None:
         """How much longer the cold tasks took than warm or else later ones, if the stage has both."""
         warm = self._warm_task_seconds
         not_cold = self._later_task_seconds if warm is None else warm
-        if not self.cold.tasks or not_cold is None:
+        if self.cold.tasks < 2 or not_cold is None:
             return None
-        return max(self.cold.seconds / self.cold.tasks - not_cold, 0)
+        return max(min(self.cold.seconds / self.cold.tasks, self._reached_by_most(self.cold)) - not_cold, 0)
+
+    def _reached_by_most(self, wave: Wave) -> float:
+        """Returns a time that over half as many tasks took, and at least two. One slow task is no delay."""
+        left = max(wave.tasks // 2 + 1, 2)
+        for group in reversed(self.groups):
+            left -= group.tasks
+            if left <= 0:
+                return group.seconds
+        return 0
 
     @property
     def _warm_task_seconds(self) -> float | None:
@@ -200,10 +250,9 @@ def _without_delays(stage: Stage, delays: float) -> list[Batch]:
     ]
 
 
-def _overhead(run: LoggedRun, stage: Stage, seconds_without_delays: float, usual: float) -> float:
+def _overhead(run: LoggedRun, stage: Stage, task_seconds: float, usual: float) -> float:
     """Returns a task's fixed cost. The less a task reads, the more its time says about that."""
     tasks = stage.successful_tasks or 1
-    task_seconds = seconds_without_delays / tasks
     if not shows_overhead(stage):
         return min(usual, task_seconds)
     expected_work = (
@@ -214,7 +263,8 @@ def _overhead(run: LoggedRun, stage: Stage, seconds_without_delays: float, usual
     expected_seconds = usual + expected_work
     overhead_share = usual / expected_seconds
     fitted = usual * max(task_seconds / expected_seconds, 0) ** overhead_share
-    return float(min(fitted, MOST_OVERHEAD * usual, overhead_share * task_seconds))
+    most = max(MOST_OVERHEAD * usual, SECONDS_PER_SHUFFLE_BLOCK * _blocks_a_task(run, stage))
+    return float(min(fitted, most, overhead_share * task_seconds))
 
 
 def _median_with(usual: float, measured: Iterable[float | None]) -> float:

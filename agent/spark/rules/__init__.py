@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from agent.spark import options
 from agent.spark.heeding import why_ignored, why_refused
 from agent.spark.model import StageModel
+from agent.spark.rules.cache import overflowing_cache
 from agent.spark.rules.executors import IDLE_SHARE, idle_executors, with_executors
 from agent.spark.rules.fitting import fitted
 from agent.spark.rules.joins import shuffled_small_table, skewed_join
@@ -55,6 +56,7 @@ RULES: tuple[Rule, ...] = (
     spilling_memory,
     shuffled_small_table,
     skewed_join,
+    overflowing_cache,
     heavy_collection,
     spare_heap,
     spare_driver_heap,
@@ -81,7 +83,7 @@ def suggestions(model: StageModel, rules: Sequence[Rule] = RULES) -> list[Sugges
 def blocked_by_limits(model: StageModel, advised: Collection[str]) -> Iterator[str]:
     """Yields why the job cannot have memory that it is short of, unless it is advised as much as fits."""
     run = model.run
-    for wish in (*spilling_memory(model), *heavy_collection(model)):
+    for wish in (*spilling_memory(model), *heavy_collection(model), *overflowing_cache(model)):
         for name, value in wish.changes.items():
             if name not in advised and (refusal := run.limits.refusal(run.settings.changed({name: value}))):
                 yield f"{wish.reason} {name}={value} would not be granted. {refusal}"

@@ -10,9 +10,11 @@ from agent.spark.model import StageModel
 from agent.spark.model.executors import Size
 from agent.spark.rules.suggestion import Suggestion
 from agent.wording import count, percent
+from sparkbasics.settings import is_on
 
 IDLE_SHARE = 0.4
 """Of the executors' core time. From here on, cores count as idle wherever that is said."""
+SHORT_IDLE_SECONDS = 20
 
 
 def idle_executors(model: StageModel) -> Iterator[Suggestion]:
@@ -25,6 +27,24 @@ def idle_executors(model: StageModel) -> Iterator[Suggestion]:
         for executors in sorted(counts, key=lambda count: abs(count - size.executors * (1 - idle))):
             if fewest <= executors < size.executors:
                 yield Suggestion(with_executors(model, executors), reason, saves_money=True)
+        if changes := given_back_when_idle(model):
+            yield Suggestion(changes, f"{reason} These settings give idle ones back.", saves_money=True)
+
+
+def given_back_when_idle(model: StageModel) -> dict[str, str]:
+    """Returns the settings for that, if executors can go without taking a cache or shuffle files along."""
+    run = model.run
+    has_service = (
+        is_on(run.settings.given, "spark.shuffle.service.enabled") or run.profile.platform.sizes_executors
+    )
+    if run.profile.signs.caches or not has_service:
+        return {}
+    if not run.settings.is_on(options.DYNAMIC):
+        executors = str(run.profile.executors)
+        start = {} if run.settings.written(options.EXECUTORS) else {options.INITIAL_EXECUTORS.name: executors}
+        return {options.DYNAMIC.name: "true", options.MOST_EXECUTORS.name: executors, **start}
+    is_long = run.settings.amount(options.IDLE_TIMEOUT) > 1e6 * SHORT_IDLE_SECONDS
+    return {options.IDLE_TIMEOUT.name: f"{SHORT_IDLE_SECONDS}s"} if is_long else {}
 
 
 def with_executors(model: StageModel, executors: int) -> dict[str, str]:

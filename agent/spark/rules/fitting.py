@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from agent.spark import options
+from agent.spark.model.memory import UNCOMPRESSED_FROM
 from agent.spark.model.overhead import JVMS, Jvm, overhead_to_keep
 from agent.spark.option import SparkOption
 from agent.spark.rules.suggestion import Suggestion, size_text
@@ -17,6 +18,10 @@ from sparkbasics.sizes import GIB, MIB
 
 LEAST_MOVE = 0.1
 """A size that could move by a smaller share of itself is left alone."""
+LARGEST_COMPRESSED_HEAP = "31g"
+LARGER_REFERENCES = (
+    "From 32g on the JVM's references double in size, so a heap under 48g may hold less than 31g does."
+)
 _MEMORY = (*options.HEAPS, *options.OVERHEADS, options.OFF_HEAP)
 
 
@@ -25,12 +30,16 @@ def fitted(run: LoggedRun, suggestion: Suggestion) -> Suggestion:
     changes, notes = dict(suggestion.changes), list[str]()
     wishes = {option: changes.pop(option.name) for option in _MEMORY if option.name in changes}
     for option, wish in wishes.items():
+        if passes_compressed_references(run, option, wish):
+            wish = LARGEST_COMPRESSED_HEAP if (option.amount(wish) or 0) < 1.5 * UNCOMPRESSED_FROM else wish
+            notes.append(LARGER_REFERENCES)
         value = _nearest_granted(run, changes, option, wish)
         if value != wish:
             refusal = run.limits.refusal(run.settings.changed(changes | {option.name: wish}))
             outcome = f"it stops at {value}" if value else "it stays as it is"
             notes.append(f"{option.name}={wish} would not be granted, so {outcome}. {refusal}")
-        changes |= {option.name: value} if value else {}
+        if value and option.amount(value) != run.settings.amount(option):
+            changes[option.name] = value
     for jvm in JVMS:
         if kept := kept_overhead(run, jvm, changes):
             changes[jvm.overhead.name] = kept
@@ -38,6 +47,12 @@ def fitted(run: LoggedRun, suggestion: Suggestion) -> Suggestion:
             notes.append(f"The overhead of {jvm.name} is set, since {inside} does not shrink with the heap.")
     notes += beyond_the_known(run, changes)
     return replace(suggestion, changes=changes, reason=" ".join((suggestion.reason, *notes)))
+
+
+def passes_compressed_references(run: LoggedRun, option: SparkOption, value: str) -> bool:
+    return option in options.HEAPS and run.settings.amount(option) < UNCOMPRESSED_FROM <= (
+        option.amount(value) or 0
+    )
 
 
 def kept_overhead(run: LoggedRun, jvm: Jvm, changes: Mapping[str, Value]) -> str | None:

@@ -10,20 +10,19 @@ from agent.spark.model import StageModel
 from agent.spark.model.memory import RESERVED, Heap, most_needed_on_heap, task_needs
 from agent.spark.option import SparkOption
 from agent.spark.rules.suggestion import Suggestion, size_text, suggest
-from agent.spark.run import LoggedRun, label
+from agent.spark.run import LoggedRun, label, spills
 from agent.wording import capitalised, memory, percent, quantity
 from perfcollect import Stage
 from sparkbasics.sizes import GIB
 
-FULL_HEAP_SHARE, OVERSIZED_HEAP_SHARE = 0.8, 0.7
+OVERSIZED_HEAP_SHARE = 0.7
 HEADROOM = 1.3
 MODEST_SIZE = 4 * GIB
 """Nearly any node has this much, so up to here memory may more than double where no limit is known."""
 
 
 def worst_spill(run: LoggedRun) -> Stage | None:
-    spilling = (stage for stage in run.stages if stage.disk_spilled_bytes)
-    return max(spilling, key=lambda stage: stage.disk_spilled_bytes, default=None)
+    return max(filter(spills, run.stages), key=lambda stage: stage.disk_spilled_bytes, default=None)
 
 
 def spilled(run: LoggedRun, stage: Stage) -> str:
@@ -49,15 +48,11 @@ def spilling_memory(model: StageModel) -> Iterator[Suggestion]:
 
 
 def heavy_collection(model: StageModel) -> Iterator[Suggestion]:
-    """Garbage collection that takes a large share of the tasks' time, or a cache that fills the heap."""
+    """Garbage collection that takes a large share of the tasks' time."""
     run, size = model.run, Heap.logged(model.run).size
-    share, peak = percent(run.gc_share), run.peak_heap_bytes or 0
     if run.has_heavy_gc:
+        share = percent(run.gc_share)
         reason = f"Garbage collection took {share} of the tasks' time, in a heap of {memory(size)}."
-        yield suggest(reason, {run.heap: size_text(2 * size)})
-    elif run.profile.signs.caches and peak > FULL_HEAP_SHARE * size:
-        # Blocks that do not fit go to disk or are computed again, and neither counts as spill.
-        reason = f"The job caches data, and its heap of {memory(size)} peaked at {memory(peak)}."
         yield suggest(reason, {run.heap: size_text(2 * size)})
 
 
@@ -80,7 +75,7 @@ def spare_driver_heap(model: StageModel) -> Iterator[Suggestion]:
 def garbage_filled_heap(model: StageModel) -> Iterator[Suggestion]:
     """Only a run can tell whether this is enough: a large heap fills with garbage before it is collected."""
     run = model.run
-    if run.stages and not run.profile.sums.disk_spilled_bytes:
+    if run.stages and not worst_spill(run):
         heaps = {heap: run.settings.amount(heap) for heap in (run.heap, options.DRIVER_HEAP)}
         if smaller := {heap: size_text(max(size / 4, GIB)) for heap, size in heaps.items() if size > GIB}:
             reason = f"Nothing spilled in a heap of {memory(heaps[run.heap])}."

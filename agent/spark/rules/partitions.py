@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agent.spark import options
@@ -13,14 +14,14 @@ from agent.spark.model.tasks import has_hot_task
 from agent.spark.option import Settings, SparkOption
 from agent.spark.rules.memory import HEADROOM, spilled, worst_spill
 from agent.spark.rules.suggestion import Changes, Suggestion, size_text, suggest
-from agent.spark.run import LoggedRun, label
+from agent.spark.run import LoggedRun, label, spills
 from agent.wording import capitalised, count, duration, listing, quantity
 from perfcollect import Stage
 from sparkbasics.sizes import MIB
 
 NOTABLE_SHARE = 0.03
-"""A stage that takes less of the run is not worth a change of its own."""
-TINY_WAVES = 4
+"""Stages that together take less of the run are not worth a change of their own."""
+TINY_WAVES, MOST_KINDS = 4, 6
 SHUFFLE_BYTES_PER_TASK = 64 * MIB
 SMALL_FILE_BYTES = 3 * MIB
 
@@ -92,8 +93,9 @@ def serial_settings(model: StageModel) -> Iterator[Suggestion]:
 def few_tasks(model: StageModel) -> Iterator[Suggestion]:
     """A long stage that leaves slots without a task."""
     run, wanted = model.run, 2 * model.run.slots
-    for stage in _narrow(model)[:3]:
-        layout, reason = model.layouts[stage], f"{_ran(model, stage)}."
+    for stage, *alike in _narrow_kinds(model)[:MOST_KINDS]:
+        also = f", and {count(len(alike), 'more stage')} had too few tasks too" if alike else ""
+        layout, reason = model.layouts[stage], f"{_ran(model, stage)}{also}."
         changes: Changes = {}
         if layout.source == "files" and not layout.is_unsplittable:
             changes = {options.SPLIT_SIZE: size_text(_scanned_bytes(run, stage) / wanted)}
@@ -133,10 +135,21 @@ def _tasks_under(model: StageModel, stage: Stage, changes: Changes) -> int:
 
 
 def _narrow(model: StageModel) -> list[Stage]:
-    """Returns the long stages that leave slots without a task, the longest first."""
-    run = model.run
-    narrow = [stage for stage in run.stages if stage.tasks <= 0.75 * run.slots and _is_notable(model, stage)]
+    """Returns the stages that leave slots without a task for long, alone or together, the longest first."""
+    narrow = [stage for kind in _narrow_kinds(model) for stage in kind[:MOST_KINDS]]
     return sorted(narrow, key=lambda stage: -(stage.seconds or 0))
+
+
+def _narrow_kinds(model: StageModel) -> list[list[Stage]]:
+    """Returns them in groups that one change would widen. The groups, and their stages, are longest first."""
+    run, kinds = model.run, defaultdict[object, list[Stage]](list)
+    for stage in sorted(run.stages, key=lambda stage: -_slowest_seconds(stage)):
+        if stage.tasks <= 0.75 * run.slots:
+            size = stage.shuffle_read_bytes or _scanned_bytes(run, stage)
+            kinds[model.layouts[stage].source, stage.tasks.bit_length(), size.bit_length() // 2].append(stage)
+    seconds = {key: sum(map(_slowest_seconds, stages)) for key, stages in kinds.items()}
+    notable = [key for key in kinds if seconds[key] > NOTABLE_SHARE * run.seconds]
+    return [kinds[key] for key in sorted(notable, key=lambda key: -seconds[key])]
 
 
 def _loosened(model: StageModel, stages: Sequence[Stage]) -> Changes:
@@ -179,7 +192,7 @@ def _count_option(model: StageModel, stage: Stage) -> SparkOption:
 def _partitions_for(model: StageModel, stage: Stage) -> int:
     """Whole waves of tasks, each of which fits in memory. Two waves even out keys of unequal weight."""
     slots = model.run.slots
-    needed = task_needs(stage) * stage.tasks if stage.disk_spilled_bytes else 4 * stage.shuffle_read_bytes
+    needed = task_needs(stage) * stage.tasks if spills(stage) else 4 * stage.shuffle_read_bytes
     in_memory = HEADROOM * needed / Heap.logged(model.run).per_task(stage)
     return slots * math.ceil(
         max(2 * slots, in_memory, stage.shuffle_read_bytes / SHUFFLE_BYTES_PER_TASK) / slots
@@ -190,8 +203,8 @@ def _longest(stages: list[Stage]) -> Stage | None:
     return max(stages, key=lambda stage: stage.task_seconds, default=None)
 
 
-def _is_notable(model: StageModel, stage: Stage) -> bool:
-    return bool(stage.slowest_task and stage.slowest_task.seconds > NOTABLE_SHARE * model.run.seconds)
+def _slowest_seconds(stage: Stage) -> float:
+    return stage.slowest_task.seconds if stage.slowest_task else 0
 
 
 def _ran(model: StageModel, stage: Stage) -> str:
