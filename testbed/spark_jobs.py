@@ -8,6 +8,7 @@ from testbed import event_logs as events
 
 MIB = 1024**2
 START_UP_MS, PAUSE_MS = 2000, 100
+CACHED_RDD = 1_000_000
 
 
 @dataclass
@@ -22,6 +23,8 @@ class MadeUpStage:
     """The values of the plan's metrics, by id. They tie the plan's nodes to this stage."""
     parents: list | None = None
     """The stages that it reads, if not just the one before."""
+    cache: str = ""
+    """`memory` or `disk`. The first such stage fills one cache, and the later ones read it."""
 
 
 def job_events(
@@ -70,6 +73,10 @@ def job_events(
         parents = stage.parents or ([number - 1] if any(sizes) else [])
         end = max(free)[0]
         rdds = [events.rdd(number, *parents)]
+        if stage.cache:
+            kept = events.rdd(CACHED_RDD, cached=True) | {"Number of Partitions": len(sizes)}
+            kept["Storage Level"]["Use Disk"] = stage.cache == "disk"
+            rdds = [events.rdd(number, CACHED_RDD, *parents), kept]
         log.append(
             events.stage(
                 number,
@@ -111,3 +118,10 @@ def many_tiny_tasks(partitions=800):
         MadeUpStage([1500] * 2),
         MadeUpStage([20 + 2000 // partitions] * partitions, 4 * MIB / partitions),
     ]
+
+
+def caching(blocks, block_bytes, level="memory", missed=0, reads=10):
+    """A block takes 20 s to compute and 1 s to read. So many are `missed`, and computed again each time."""
+    metrics = {"Input Metrics": {"Bytes Read": block_bytes, "Records Read": 1000}}
+    reading = MadeUpStage([1000] * (blocks - missed) + [21_000] * missed, metrics=metrics, cache=level)
+    return [MadeUpStage([20_000] * blocks, cache=level), *[reading] * reads]

@@ -19,7 +19,9 @@ from agent.units import SIZE
 from sparkbasics.containers import container_bytes
 from sparkbasics.sizes import GIB, MIB
 
-SHARES_OF_TODAYS_CORES = (1, 0.85, 0.7, 0.6, 0.5, 0.35, 0.25, 0.1, 1.25, 1.5, 2, 3, 4)
+SHARES_OF_TODAYS_CORES = (1, 0.85, 0.7, 0.6, 0.5, 0.35, 0.25, 0.1)
+SHARES_FOR_A_CACHE = (1.25, 1.5, 2, 3, 4, 6, 8)
+"""More cores than today's are tried only where the cache does not fit."""
 HEAP_STEP = 64 * MIB
 
 
@@ -70,9 +72,11 @@ def _candidates(model: StageModel) -> Iterator[Layout]:
     # Two prices compare only if both are the user's.
     offered = model.prices.machines.types
     others = [each for each in offered if today.machine in offered and not _is_outdone(each, offered)]
+    overflows = model.cache.most_fullness(model.cache.logged) > 1
+    shares = (*SHARES_OF_TODAYS_CORES, *(SHARES_FOR_A_CACHE if overflows else ()))
     for machine in dict.fromkeys((today.machine, *others)):
         as_many_cores = today.nodes * today.machine.cores / machine.cores
-        for nodes in dict.fromkeys(math.ceil(share * as_many_cores) for share in SHARES_OF_TODAYS_CORES):
+        for nodes in dict.fromkeys(math.ceil(share * as_many_cores) for share in shares):
             cluster = replace(today, machine=machine, nodes=nodes)
             if cluster != today and (layout := layout_on(model, cluster)):
                 yield layout

@@ -196,7 +196,7 @@ def guest_orders() -> None:
     """Guests share one account."""
     save(
         sql("""
-        SELECT day, sum(crc32(sha2(repeat(token || email, 4), 512)))
+        SELECT day, sum(crc32(sha2(repeat(token || email, 24), 512)))
         FROM (SELECT if(cents < 14000, 0, user) AS user, day, token FROM events) JOIN users USING (user)
         GROUP BY ALL""")
     )

@@ -155,7 +155,8 @@ class Slots:
 
     def seconds_held(self, end: float) -> float:
         """Summed over the slots."""
-        return self._seconds + sum(min(end, free + self._timeout) for free, _ in self.free)
+        # One that comes after the end was never held.
+        return self._seconds + sum(max(min(end, free + self._timeout), free) for free, _ in self.free)
 
     def _take(self, since: float) -> None:
         self._seconds -= since
@@ -184,11 +185,16 @@ class DynamicSlots(Slots):
             self._take(first_arrival)
 
     def provide(self, stage: Stage, ready: float, tasks: int) -> None:
-        self._give_back(self._fewest, ready, idle_since=ready - self._timeout)
+        self._give_back(self._kept_at(ready), ready, idle_since=ready - self._timeout)
         needed = max(math.ceil(tasks / self._per_executor) * self._per_executor, self._fewest, 1)
         for _ in range(len(self.free), min(round(needed), self._size.slots)):
             self._take(ready + self._arrival_seconds)
 
     def seconds_held(self, end: float) -> float:
-        kept = heapq.nlargest(round(self._fewest), self.free)
+        kept = heapq.nlargest(round(self._kept_at(end)), self.free)
         return super().seconds_held(end) + sum(max(end - free - self._timeout, 0) for free, _ in kept)
+
+    def _kept_at(self, now: float) -> float:
+        """Spark spreads tasks over executors, so each slot that has not timed out may keep a whole one."""
+        recently_busy = sum(free > now - self._timeout for free, _ in self.free)
+        return max(recently_busy * self._per_executor, self._fewest)

@@ -44,24 +44,31 @@ class StageLoad:
     def pieces(self, slots: int) -> list[float]:
         """Returns the seconds of each piece, which is one task or several, in the order of launch."""
         all_tasks = self.tasks
-        tasks_per_piece = max(1, all_tasks // max(PIECES_PER_SLOT * slots, FEWEST_PIECES))
+        work = sum(tasks * seconds for tasks, seconds, _ in self.batches if seconds > 0)
+        longest = work / max(PIECES_PER_SLOT * slots, FEWEST_PIECES)
         placed = []
         for tasks, seconds, position in self.batches:
-            pieces = max(1, tasks // tasks_per_piece)
-            piece = (max(seconds, 0) * tasks / pieces, tasks // pieces)
-            if pieces == 1:
-                placed.append((position, piece))
+            if tasks == 1 or seconds <= 0:
+                placed.append((position, max(seconds, 0), tasks))
                 continue
+            sizes = _even_parts(tasks, math.ceil(tasks / max(longest // seconds, 1)))
             # A batch's pieces are spread evenly to either side of its mean position.
             reach = min(position, all_tasks - 1 - position)
-            step = 2 * reach / pieces
-            placed += [(position - reach + step * (place + 0.5), piece) for place in range(pieces)]
+            first, step = position - reach, 2 * reach / (len(sizes) or 1)
+            placed += [(first + step * (place + 0.5), seconds, size) for place, size in enumerate(sizes)]
         placed.sort()
-        found = [seconds for _, (seconds, _) in placed[:-slots]]
-        for _, (seconds, tasks) in placed[-slots:]:
-            parts = max(min(tasks, LAST_WAVE_PARTS), 1)
-            found += [seconds / parts] * parts
+        found = [seconds * tasks for _, seconds, tasks in placed[:-slots]]
+        for _, seconds, tasks in placed[-slots:]:
+            found += (
+                [seconds] if tasks == 1 else [seconds * part for part in _even_parts(tasks, LAST_WAVE_PARTS)]
+            )
         return found
+
+
+def _even_parts(whole: int, most_parts: int) -> list[int]:
+    parts = min(whole, most_parts)
+    each, with_one_more = divmod(whole, parts or 1)
+    return [each + 1] * with_one_more + [each] * (parts - with_one_more)
 
 
 class Span(NamedTuple):

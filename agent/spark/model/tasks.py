@@ -36,6 +36,8 @@ from perfcollect import Stage, TaskGroup, Wave
 NEGLIGIBLE_BYTES = 1e5
 HOT_KEY = 1.5
 """A task with this many times the others' mean input holds a key that no partition count will split."""
+SLOW_TASK = 2
+"""As a multiple of the median."""
 LEAST_HOT_SHARE, MANY_TASKS = 0.1, 4
 
 
@@ -189,7 +191,10 @@ class _Waves:
         if self.later.tasks > 0:
             return 0  # The whole first wave was cold, so its delay was measured as part of the cold start.
         task_seconds = max(self.first.seconds - cold_start * self.cold.tasks, 0) / (self.first.tasks or 1)
-        return min(usual, MOST_FIRST_WAVE_SHARE * task_seconds)
+        return min(
+            usual,
+            MOST_FIRST_WAVE_SHARE * min(task_seconds, self._reached_by_most(self.first) or task_seconds),
+        )
 
     @property
     def measured_delay(self) -> float | None:
@@ -243,9 +248,14 @@ def _without_delays(stage: Stage, delays: float) -> list[Batch]:
         early.add(group)
         early_tasks += group.tasks
         early_seconds += group.tasks * group.seconds
-    kept_share = 1 - delays / early_seconds if early_seconds else 1
+    # A task gives in proportion to its time, but one far slower than the rest is slow for another reason.
+    longest = SLOW_TASK * median([group.seconds for group in early] or [0])
+    giving = {group: min(group.seconds, longest) for group in early}
+    if (can_give := sum(group.tasks * seconds for group, seconds in giving.items())) < delays:
+        giving, can_give = {group: group.seconds for group in early}, early_seconds
+    share = delays / can_give if can_give else 0
     return [
-        Batch(group.tasks, group.seconds * (kept_share if group in early else 1), group.position)
+        Batch(group.tasks, group.seconds - share * giving.get(group, 0), group.position)
         for group in stage.task_groups
     ]
 
