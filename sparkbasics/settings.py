@@ -59,3 +59,8 @@ def is_on(settings: Mapping[str, str], key: str) -> bool:
 def in_cluster(settings: Mapping[str, str]) -> bool:
     """Returns whether the driver runs in the cluster, and so outlives spark-submit."""
     return settings.get("spark.submit.deployMode") == "cluster"
+
+
+def queue_of(settings: Mapping[str, str]) -> str:
+    """Returns the YARN queue or the Kubernetes namespace."""
+    return settings.get("spark.yarn.queue") or settings.get("spark.kubernetes.namespace") or "default"

@@ -1,8 +1,10 @@
 """Events in the shape that Spark writes them. Times are in milliseconds from the application's start."""
 
 import json
+import re
 
 EPOCH = 1_700_000_000_000
+_MOMENT = re.compile(r"(?<=:)1700\d{9}(?=[,}])")
 
 
 def event(kind, fields):
@@ -106,8 +108,12 @@ def node(name, line, *children, metrics=None):
     return {"nodeName": name, "simpleString": line, "children": children, "metrics": listed}
 
 
-def as_text(events):
-    return "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events)
+def as_text(events, started_at=None):
+    """`started_at`, in seconds since 1970, moves the whole run there."""
+    text = "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events)
+    if started_at is None:
+        return text
+    return _MOMENT.sub(lambda found: str(int(found[0]) - EPOCH + round(1000 * started_at)), text)
 
 
 def finished_query(name, line, number=1):

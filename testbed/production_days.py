@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from agent.production import session
+from agent.production import recording, session
 from agent.production.launch.job import JobCommand
 from agent.production.launch.messages import Report, Request
 from agent.production.status import status_of
@@ -47,7 +47,7 @@ class Production:
         return plan
 
     def finish(self, plan, **report):
-        receipt = session.finish(self.state, Report(plan.run, **report))
+        receipt = recording.finish(self.state, Report(plan.run, **report))
         self.notices += receipt.notices
         return receipt
 

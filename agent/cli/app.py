@@ -16,16 +16,18 @@ from agent.cli.analyze import analyze
 from agent.cli.check import check
 from agent.cli.clean import clean
 from agent.cli.compare import compare
+from agent.cli.controls import approve, drop_in, revert
 from agent.cli.flags import flags
 from agent.cli.fleet import fleet
 from agent.cli.init import init
 from agent.cli.metrics import metrics
 from agent.cli.nightly import nightly
 from agent.cli.options import ScriptedCommand, SubmitCommand
-from agent.cli.production import approve, record, revert, run, status, suggest
+from agent.cli.production import record, run, suggest
 from agent.cli.replay import replay
 from agent.cli.report import report
 from agent.cli.schedule import schedule
+from agent.cli.status import status
 from agent.cli.tune import tune
 from agent.errors import BrokenTargetError, FolderInUseError, InputError, StorageError
 
@@ -42,7 +44,7 @@ app = typer.Typer(
 )
 for command in (
     *(fleet, advise, compare, tune, init, check),
-    *(run, suggest, record, status, approve, revert),
+    *(run, suggest, record, status, approve, revert, drop_in),
     *(flags, replay, report, metrics, nightly, schedule, clean),
 ):
     # Left to itself, the list of commands cuts each summary off at the end of the line.

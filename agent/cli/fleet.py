@@ -9,15 +9,19 @@ from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from agent.cli.goal import Bill, CoreHour, Currency, GbHour, MachinesFile, MaxSlowdown, goal_of, prices_of
 from agent.cli.options import AllowRepartitioning, Json, Out
 from agent.cli.printing import print_json, printable, say, warn
+from agent.cli.states import root_of
 from agent.errors import InputError
 from agent.wording import count
+
+if TYPE_CHECKING:
+    from agent.fleet.scan import Scan
 
 Item = TypeVar("Item")
 
@@ -32,6 +36,15 @@ def fleet(
     ],
     since: Annotated[
         str | None, typer.Option(metavar="AGE", help="Only runs that ended since, like 30d or 2026-01-31.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="AGE", help="Only runs that ended before, in the same forms.")
+    ] = None,
+    start_fleet: Annotated[
+        str | None,
+        typer.Option(
+            "--start", metavar="ROOT", help="Tell `run --fleet ROOT` where each job's past logs are."
+        ),
     ] = None,
     max_slowdown: MaxSlowdown = "5%",
     core_hour: CoreHour = None,
@@ -64,7 +77,10 @@ def fleet(
     from agent.report.fleet import text
 
     goal = goal_of("cost", max_slowdown, prices_of(core_hour, gb_hour, currency, bill, machines))
-    start = None if since is None else _moment(since)
+    start = None if since is None else _moment("--since", since)
+    end = None if until is None else _moment("--until", until)
+    if end is not None and end <= (start or 0):
+        raise InputError("--until must be later than --since. A date stands for its first moment.")
     if out:
         from agent.report.fleet.page import REPORT, write_fleet
         from agent.report.kinds import owning_report
@@ -73,8 +89,10 @@ def fleet(
         with open_cache(cache or _usual_cache()) as known, Workers(workers) as pool:
             found = scan(sources, start, known, pool, _track, master)
             document = rank(
-                found, start, goal, known, pool, _track, allow_repartitioning=allow_repartitioning
+                found, (start, end), goal, known, pool, _track, allow_repartitioning=allow_repartitioning
             )
+        if start_fleet is not None:
+            _note_past_logs(found, (start, end), root_of(start_fleet))
         if out:
             write_fleet(document, goal.prices, out)
     skipped = document["skipped"]
@@ -88,14 +106,29 @@ def fleet(
     print("\n".join(map(printable, (*text.lines(document, goal.prices), "", ending))))
 
 
-def _moment(since: str) -> float:
-    if age := re.fullmatch(r"(\d{1,5}) ?([hdw])", since.strip().lower()):
+def _note_past_logs(found: Scan, period: tuple[float | None, float | None], location: str) -> None:
+    from agent.fleet.jobs import jobs_in
+    from agent.fleet.past_logs import logs_by_line
+    from agent.production.fleet.root import FleetRoot, PastLogs
+
+    root, by_line = FleetRoot(location), logs_by_line(jobs_in(found, *period)[0])
+    for key, logs in by_line.items():
+        root.note_past_logs(key, PastLogs(names=tuple(logs.names), sources=tuple(logs.sources)))
+    say(
+        printable(
+            f"{root.store.location} now knows the past logs of {count(len(by_line), 'spark-submit line')}."
+        )
+    )
+
+
+def _moment(flag: str, text: str) -> float:
+    if age := re.fullmatch(r"(\d{1,5}) ?([hdw])", text.strip().lower()):
         return max(time.time() - int(age[1]) * _SECONDS[age[2]], 0)
     with suppress(ValueError):
-        date = datetime.fromisoformat(since.strip())
+        date = datetime.fromisoformat(text.strip())
         return max(date.replace(tzinfo=date.tzinfo or UTC).timestamp(), 0)
     raise InputError(
-        f"--since: {since} is neither an age nor a date. Write it like 12h, 30d, 4w or 2026-01-31."
+        f"{flag}: {text} is neither an age nor a date. Write it like 12h, 30d, 4w or 2026-01-31."
     )
 
 

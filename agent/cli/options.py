@@ -50,7 +50,7 @@ Prior = Annotated[
 class ScriptedCommand(TyperCommand):
     """Reads a flag that an unset shell variable has left without its value as one with an empty value."""
 
-    _MAY_LACK_VALUES = ("--input-bytes", "--state")
+    _MAY_LACK_VALUES = ("--input-bytes", "--state", "--fleet")
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         words = []

@@ -1,4 +1,4 @@
-"""`run`, `suggest`, `record`, `status`, `approve` and `revert`."""
+"""`run`, `suggest` and `record`."""
 
 from __future__ import annotations
 
@@ -6,38 +6,32 @@ import math
 import os
 import shlex
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from agent.cli.options import AllowRepartitioning, Json, Objective, OptionalStudyPath
 from agent.cli.printing import print_json, printable, say, warn
-from agent.errors import InputError, StorageError
+from agent.cli.states import WAIT, Fleet, JobName, State, Wait, chosen, for_platform
+from agent.errors import InputError
 
 _STARTING_ENVIRONMENT = dict(os.environ)
 """The job gets this one, without what sparktune sets for itself."""
-WAIT = 20.0
 _NO_GLUE_CONF = (
     "On Glue a run's --conf replaces the job definition's, so nothing is tuned until you give that one as "
     "--glue-conf. Give '' if the definition has none."
 )
 
-State = Annotated[
-    str, typer.Option("--state", metavar="STATE", help="A folder or a URL that holds this job's journal.")
-]
 # Text, since a script that failed to measure the input must not keep the job from running.
 InputBytes = Annotated[
     str | None, typer.Option("--input-bytes", metavar="N", help="The size of this run's input, in bytes.")
-]
-Wait = Annotated[
-    float, typer.Option(min=0.1, max=86400, metavar="SECONDS", help="The longest to wait for the state [20].")
 ]
 
 
 def run(
     ctx: typer.Context,
-    state: State,
+    state: State = None,
+    fleet: Fleet = None,
     study: OptionalStudyPath = None,
     objective: Objective = None,
     input_bytes: InputBytes = None,
@@ -51,6 +45,7 @@ def run(
     \b
     Example:
       sparktune run --state /srv/tuning/etl -- --master yarn etl.py 2026-01-31
+      sparktune run --fleet /srv/tuning policy.yaml -- spark-submit --master yarn etl.py 2026-01-31
     """
     from agent.production import launcher
     from agent.production.launch.messages import Request
@@ -59,14 +54,20 @@ def run(
     words = ctx.meta["submit"]
     if study and study.suffix in (".py", ".jar"):
         raise InputError(f"{study} is a job, not a study file. Put -- before it.")
-    if not (study or words):
+    if not (words or (study and fleet is None)):
         raise InputError("Say what to run: a study file or `-- job.py args`.")
-    request = Request(state, wait, study, objective, _bytes(input_bytes), allow_repartitioning)
-    exit_as(launcher.run(request, words, _STARTING_ENVIRONMENT))
+    place = chosen(state, fleet)
+    request = Request(
+        place, wait, study, objective, _bytes(input_bytes), allow_repartitioning, fleet=fleet or ""
+    )
+    launch = launcher.run if fleet is None else launcher.run_in_fleet
+    exit_as(launch(request, words, _STARTING_ENVIRONMENT))
 
 
 def suggest(
-    state: State,
+    state: State = None,
+    fleet: Fleet = None,
+    job: JobName = None,
     study: OptionalStudyPath = None,
     log: Annotated[
         str | None, typer.Option("--log", metavar="LOG", help="An earlier event log, for the first call.")
@@ -110,7 +111,7 @@ def suggest(
     if glue_conf is not None and platform != "glue":
         raise InputError("--glue-conf goes with --for glue.")
     request = Request(
-        state,
+        chosen(state, fleet),
         wait,
         study,
         objective,
@@ -120,7 +121,7 @@ def suggest(
         platform=platform,
         obstacle=_NO_GLUE_CONF if platform == "glue" and glue_conf is None else "",
     )
-    plan = launcher.suggest(request)
+    plan = launcher.suggest(for_platform(request, fleet, job))
     if not (as_json or platform):
         say(printable(f"Run {plan.run}: {plan.note}"))
         print(shlex.join(overriding_flags(plan.settings)))
@@ -132,8 +133,10 @@ def suggest(
 
 
 def record(
-    state: State,
     run_id: Annotated[str, typer.Option("--run", metavar="ID", help="As suggest gave it.")],
+    state: State = None,
+    fleet: Fleet = None,
+    job: JobName = None,
     study: OptionalStudyPath = None,
     log: Annotated[
         str | None, typer.Option("--log", metavar="LOG", help="Its event log, or a folder that holds it.")
@@ -160,77 +163,8 @@ def record(
         raise InputError("Say how the run went: --log LOG, --seconds S or --failed.")
     failure = "It was recorded as failed." if failed else ""
     report = Report(run_id.strip(), seconds, failure, input_bytes=_bytes(input_bytes), log=log)
-    print(printable(launcher.record(Request(state, wait, study), report)))
-
-
-def status(
-    state: State,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="DIR", help="Write the report here, and not into STATE.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Say where a job's tuning stands and what it has saved, and write the report.
-
-    \b
-    Example:
-      sparktune status --state /srv/tuning/etl
-    """
-    from agent.production.launch.messages import named
-    from agent.production.status import publish, status_of
-    from agent.state.journal import JobJournal
-
-    journal, report = JobJournal.existing(named(state)), None
-    found = status_of(journal)
-    try:
-        report = publish(found, journal, out)
-    except StorageError as error:
-        found.warnings.append(f"{error} --out writes the report elsewhere.")
-    warn(map(printable, found.warnings))
-    if as_json:
-        print_json(found.model_dump(mode="json") | {"report": report})
-    else:
-        print(*map(printable, found.lines()), sep="\n")
-        if report:
-            print(printable(f"Report:  {report}"))
-
-
-def approve(
-    state: State,
-    change: Annotated[str, typer.Argument(metavar="CHANGE", help="Its id, as status or notify gave it.")],
-    wait: Wait = WAIT,
-) -> None:
-    """Let the change that awaits approval become the current configuration.
-
-    \b
-    Example:
-      sparktune approve --state /srv/tuning/etl 5d41402abc
-    """
-    from agent.production import launcher
-    from agent.units import as_settings
-
-    config = as_settings(launcher.approve(state, change, wait))
-    print("Approved. From the next run on:", *(printable(f"  {n}={v}") for n, v in config.items()), sep="\n")
-
-
-def revert(
-    state: State,
-    resume: Annotated[bool, typer.Option("--resume", help="Tune again, from where it stood.")] = False,
-    wait: Wait = WAIT,
-) -> None:
-    """Go back to your own settings, and stay there until --resume.
-
-    \b
-    Example:
-      sparktune revert --state /srv/tuning/etl
-    """
-    from agent.production import launcher
-
-    if resume:
-        print(launcher.resume(state, wait))
-    else:
-        launcher.revert(state, wait)
-        print("From the next run on, the job has your own settings. --resume tunes it again.")
+    request = for_platform(Request(chosen(state, fleet), wait, study), fleet, job)
+    print(printable(launcher.record(request, report)))
 
 
 def _bytes(text: str | None) -> int | None:

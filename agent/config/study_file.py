@@ -199,13 +199,18 @@ def load_study_file(path: Path | None, flags: Mapping[str, Any] | None = None) -
     if not isinstance(tree, dict):
         raise source.error((), "a study file is `key: value` lines. `sparktune init` writes one.")
     folder = (path.parent if path else Path()).resolve()
-    study = validated(StudyFile, _under(tree, flags or {}), source, folder)
-    study._source, study._folder = source, folder
+    study = study_in(laid_over(tree, flags or {}), source, folder)
     study._job_folder = Path.cwd() if "submit" in (flags or {}).get("workload", ()) else folder
     return study
 
 
-def _under(tree: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+def study_in(tree: Mapping[str, Any], source: Source, folder: Path) -> StudyFile:
+    study = validated(StudyFile, tree, source, folder)
+    study._source, study._folder, study._job_folder = source, folder, folder
+    return study
+
+
+def laid_over(tree: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(tree)
     for name, value in flags.items():
         key = next((key for key in tree if key.lower() == name), name)
@@ -213,6 +218,6 @@ def _under(tree: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, Mapping) and isinstance(section, Mapping):
             # A flag that names a workload replaces the file's, but keeps its guards.
             replaced = (*WORKLOAD_KINDS, "home", "scale") if set(value) & set(WORKLOAD_KINDS) else ()
-            value = _under({k: v for k, v in section.items() if k.lower() not in replaced}, value)
+            value = laid_over({k: v for k, v in section.items() if k.lower() not in replaced}, value)
         merged[key] = value
     return merged

@@ -39,6 +39,12 @@ class Source:
     def has(self, *place: str) -> bool:
         return _key(place) in self.lines
 
+    def overridden_from(self, *place: str) -> Source:
+        """Returns it for a file in which the section at that place is laid over the top level."""
+        prefix = f"{_key(place)}\n"
+        inner = {key.removeprefix(prefix): line for key, line in self.lines.items() if key.startswith(prefix)}
+        return Source(self.name, {**self.lines, **inner})
+
     def error(self, place: Place, problem: str) -> InputError:
         enclosing = (_key(place[:depth]) for depth in range(len(place), 0, -1))
         line = next((self.lines[key] for key in enclosing if key in self.lines), None)

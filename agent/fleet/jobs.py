@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,7 +75,9 @@ class RecurringJob:
         return digest(ascii((identity.family, sorted(identity.tables | identity.steps))).encode())[:8]
 
 
-def jobs_in(scan: Scan, since: float | None) -> tuple[list[RecurringJob], list[Skipped]]:
+def jobs_in(
+    scan: Scan, since: float | None, until: float | None = None
+) -> tuple[list[RecurringJob], list[Skipped]]:
     """With the logs that repeat another."""
     attempts: defaultdict[object, dict[int, tuple[str, RunSummary]]] = defaultdict(dict)
     copies = []
@@ -89,7 +92,7 @@ def jobs_in(scan: Scan, since: float | None) -> tuple[list[RecurringJob], list[S
     applications = []
     for known in attempts.values():
         *earlier, (source, last) = (known[number] for number in sorted(known))
-        if since is None or last.started + last.seconds >= since:
+        if (since or 0) <= last.started + last.seconds < (until or math.inf):
             applications.append(Application(source, last, tuple(run for _, run in earlier)))
     applications.sort(key=lambda each: (each.last.started, each.last.application, each.last.name))
     groups = same_jobs([each.last.identity for each in applications])

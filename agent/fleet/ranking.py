@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +13,7 @@ from agent.fleet.advice import Demands, advise_all
 from agent.fleet.cache import Cache
 from agent.fleet.jobs import RecurringJob, jobs_in
 from agent.fleet.proof import proving_command
+from agent.fleet.realised import already_saved
 from agent.fleet.scan import Scan, Skipped, Track
 from agent.fleet.slowdown import find_slowdown
 from agent.fleet.summary import RunSummary
@@ -36,13 +38,15 @@ SUMMED = (
     "failed_cost",
     "retry_cost",
 )
+RATES = ("cost", "saving", "code_saving", "total_saving")
+DAY_SECONDS, MONTH_DAYS = 86400, 30
 MOST_EARLY_ENDS = 3
 NO_END = "The log has no end: the application still runs, or its driver was killed."
 
 
 def rank(
     scan: Scan,
-    since: float | None,
+    period: tuple[float | None, float | None],
     goal: Goal,
     cache: Cache,
     workers: Workers,
@@ -51,7 +55,7 @@ def rank(
     allow_repartitioning: bool = False,
 ) -> Document:
     """Keys may be added, but none renamed or dropped."""
-    found, copies = jobs_in(scan, since)
+    found, copies = jobs_in(scan, *period)
     batch = [job for job in found if job.identity.kind == "batch"]
     ended = [job for job in batch if job.ended]
     demands = [Demands.of(job, goal, allow_repartitioning) for job in ended]
@@ -71,20 +75,43 @@ def rank(
     endless = [each for job in batch for each in job.applications if not each.last.has_end]
     skipped = sorted((*scan.skipped, *copies, *(Skipped.of(each.source, NO_END) for each in endless)))
     runs = [each.last for job in found for each in job.applications]
+    first = min((run.started for run in runs), default=0)
+    last = max((run.started + run.seconds for run in runs), default=0)
+    # Daily runs over n days span little more than n - 1 of them.
+    months = math.ceil((last - first + 1) / DAY_SECONDS) / MONTH_DAYS
+    for job in jobs:
+        job |= {f"{name}_a_month": job[name] / months for name in RATES}
     return {
-        "from": _moment(min(run.started for run in runs)) if runs else None,
-        "to": _moment(max(run.started + run.seconds for run in runs)) if runs else None,
+        "from": _moment(first) if runs else None,
+        "to": _moment(last) if runs else None,
         "currency": prices.currency,
-        "totals": {name: sum(job[name] for job in jobs) for name in SUMMED}
+        "totals": _sums(jobs)
         | {
             "others_cost": sum(other["cost"] for other in others),
             "unfinished": len(endless),
             "unfinished_cost": _cost(prices, (run for each in endless for run in each.attempts)),
         },
         "jobs": jobs,
+        "users": _grouped(jobs, "user"),
+        "queues": _grouped(jobs, "queue"),
         "others": others,
         "skipped": [each._asdict() for each in skipped],
     }
+
+
+def _sums(jobs: Sequence[Document]) -> Document:
+    sums = {
+        name: sum(job[name] for job in jobs) for name in (*SUMMED, *(f"{each}_a_month" for each in RATES))
+    }
+    return sums | {"saved": sum(job["saved"] or 0 for job in jobs)}
+
+
+def _grouped(jobs: Sequence[Document], key: str) -> list[Document]:
+    groups = defaultdict(list)
+    for job in jobs:
+        groups[job[key]].append(job)
+    rows = ({"name": name, "jobs": len(its_jobs), **_sums(its_jobs)} for name, its_jobs in groups.items())
+    return sorted(rows, key=lambda row: (-row["cost"], row["name"]))
 
 
 def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, cache: Cache) -> Document:
@@ -92,6 +119,7 @@ def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, 
     failed = [run for each in job.ended for run in (each.earlier if each.last.succeeded else each.attempts)]
     latest, slowdown = (job.succeeded or attempts)[-1], find_slowdown(job.succeeded)
     advice, can_prove = waste.advice, job.succeeded and not job.ended[-1].last.is_tuned_in_production
+    saved = already_saved(job, prices)
     cost_ratio = min(advice.cost_ratio or 1, 1)
     saving = waste.cost * (1 - cost_ratio)
     # Mended code leaves the settings less to save.
@@ -101,6 +129,7 @@ def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, 
         "name": job.name,
         "about": latest.about if shares_name else "",
         "user": job.identity.user,
+        "queue": latest.queue,
         "runs": len(job.ended),
         "failed": sum(not each.last.succeeded for each in job.ended),
         "cost": _cost(prices, attempts),
@@ -108,6 +137,8 @@ def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, 
         "saving": saving,
         "code_saving": waste.saving,
         "total_saving": saving + waste.saving - overlap,
+        "saved": saved and saved.if_clear,
+        "saved_interval": saved and saved.interval,
         "failed_cost": _cost(prices, failed),
         "retry_cost": sum(_cost(prices, [run]) * run.retried_share for run in job.succeeded),
         "changes": [asdict(change) for change in advice.changes],

@@ -10,12 +10,13 @@ from functools import lru_cache
 import msgspec
 
 from agent.fleet.cache import digest
+from agent.redact import redact
 from agent.spark import marks, options
 from agent.spark.comparison.tables import TableRead, largest_reads, reads_by_stage
 from agent.spark.cost import Prices
 from agent.spark.dataflow import Dependence, dataflow_of
 from agent.spark.early_end import hides_its_end
-from agent.spark.identity import Identity
+from agent.spark.identity import Identity, line_key_of
 from agent.spark.input_size import input_bytes
 from agent.spark.machines import NodesHeld
 from agent.spark.model import MODELLED
@@ -28,6 +29,7 @@ from perfcollect import Profile
 from perfcollect.eventlog.profile import Held
 from sparkbasics.containers import cores_per_task
 from sparkbasics.failures import root_cause
+from sparkbasics.settings import queue_of
 
 _TUNED = [
     o
@@ -73,6 +75,9 @@ class RunSummary(msgspec.Struct, frozen=True, array_like=True):
     steps: int
     hides_its_end: bool
     nodes: NodesHeld
+    queue: str
+    line_key: str
+    has_tuned_settings: bool
 
     def cost(self, prices: Prices) -> float:
         if self.core_seconds and prices.bills_machines(self.nodes.platform):
@@ -128,6 +133,9 @@ def summarise(profile: Profile) -> tuple[RunSummary, bytes]:
         steps=len(dataflow.steps),
         hides_its_end=hides_its_end(clean),
         nodes=NodesHeld.of(clean),
+        queue=redact(queue_of(profile.properties))[:200],
+        line_key=line_key_of(profile),
+        has_tuned_settings=clean.properties.get(marks.RUN, "").endswith(marks.TUNED),
     )
     return summary, stored
 

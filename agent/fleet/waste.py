@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agent.fleet.advice import JobAdvice
 from agent.wording import listing
@@ -34,7 +34,10 @@ class JobWaste:
     advice: JobAdvice
     cost: float
     """Of the runs that its advice speaks for."""
-    found: list[Waste]
+    own: list[Waste]
+    """One for each finding of its advice."""
+    received: list[Waste] = field(default_factory=list)
+    """What its files cost other jobs."""
 
     @classmethod
     def of(cls, name: str, advice: JobAdvice, cost: float) -> JobWaste:
@@ -44,13 +47,16 @@ class JobWaste:
         return cls(name, advice, cost, found)
 
     @property
+    def found(self) -> list[Waste]:
+        return [*self.own, *self.received]
+
+    @property
     def saving(self) -> float:
         """From mending its code, with what that would save the jobs that read its files."""
-        own, received = self.found[: len(self.advice.findings)], self.found[len(self.advice.findings) :]
-        kept = [each.cost for each in own if not each.charged_to]
-        passed_on = sum(each.cost for each in own) - sum(kept)
+        kept = [each.cost for each in self.own if not each.charged_to]
+        passed_on = sum(each.cost for each in self.own) - sum(kept)
         together = max([self.advice.mended_share * self.cost - passed_on, *kept]) if kept else 0
-        return together + sum(each.cost for each in received)
+        return together + sum(each.cost for each in self.received)
 
 
 def charge_small_files(jobs: Sequence[JobWaste]) -> None:
@@ -60,14 +66,14 @@ def charge_small_files(jobs: Sequence[JobWaste]) -> None:
         for place, finding in enumerate(job.advice.findings):
             writer = writers.get(table := _table(finding.table))
             if finding.kind == "small files read" and writer and writer is not job:
-                job.found[place] = replace(job.found[place], charged_to=writer.name)
-                readers[table].append((job, job.found[place].cost))
+                job.own[place] = replace(job.own[place], charged_to=writer.name)
+                readers[table].append((job, job.own[place].cost))
     for table, costs in readers.items():
         what = (
             f"Its small files in {last_name(table)} slow down {listing([job.name for job, _ in costs][:5])}."
         )
         cure = "Repartition before the write, and compact what is already there."
-        writers[table].found.append(
+        writers[table].received.append(
             Waste("small files written", what, cure, table, sum(cost for _, cost in costs))
         )
 

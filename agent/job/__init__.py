@@ -6,6 +6,9 @@
 | What is in force, or awaits approval?   | `history`      |
 | What would the user's settings take?    | `baseline`     |
 | What did tuning save, and spend?        | `savings`      |
+| And in each month?                      | `months`       |
+| Did an experiment do as predicted?      | `rule_results` |
+| Is a run that died run again?           | `retry`        |
 | Whose fault was a failure?              | `failures`     |
 | How low may a heap go?                  | `heaps`        |
 | Has the job changed?                    | `drift`        |

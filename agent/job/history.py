@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from agent.job.configs import fingerprint
 from agent.job.events import Approved, Begun, Ended, Event, Night, NightBegun, NightEnded, Switched
+from agent.job.months import Totals, added, totals_by_month
 from agent.job.policy import Policy
 from agent.job.run import Run, Start
 from agent.job.savings import Saving, total_saving
@@ -40,6 +41,8 @@ class History(BaseModel):
     failed_count: int = 0
     saved_earlier: dict[str, Saving] = {}
     """For each outcome, by the runs that are no longer `recent`."""
+    earlier_months: dict[str, Totals] = {}
+    """Of the same runs."""
     in_force: dict[str, InForce] = {}
     """For each setup."""
     pending: Config | None = None
@@ -65,6 +68,9 @@ class History(BaseModel):
 
     def saving(self, outcome: str) -> Saving:
         return self.saved_earlier.get(outcome, Saving()) + total_saving(self.runs, outcome, self.recent)
+
+    def months(self) -> dict[str, Totals]:
+        return added(self.earlier_months, totals_by_month(self.runs, self.recent, self.policy))
 
     def without_other_jobs(self) -> History:
         """Returns it with the latest job's runs alone, as far as they are still kept one by one."""
@@ -101,7 +107,7 @@ class History(BaseModel):
                 self.unfinished = dict([*self.unfinished.items(), (start.id, start)][-MOST_UNFINISHED:])
                 self._put_in_force(start.setup, event.standing, start.time)
                 self.first_job, self.job = self.first_job or start.job, start.job or self.job
-            case Ended() if all(run.id != event.run.id for run in self.recent):
+            case Ended() if all(run.id != event.run.id for run in self.runs):
                 self._add(event.run)
             case Approved():
                 self._put_in_force(event.setup, event.config, event.time)
@@ -125,7 +131,7 @@ class History(BaseModel):
 
     def _add(self, run: Run) -> None:
         self.unfinished.pop(run.id, None)
-        if run.role == "earlier":
+        if run.role == "earlier" or run.is_from_the_past:
             self.older.append(run)
             return
         self.recent.append(run)
@@ -138,6 +144,7 @@ class History(BaseModel):
         for outcome in ("time", "cost"):
             saved = total_saving(self.runs, outcome, leaving)
             self.saved_earlier[outcome] = self.saved_earlier.get(outcome, Saving()) + saved
+        self.earlier_months = added(self.earlier_months, totals_by_month(self.runs, leaving, self.policy))
         self.older, self.recent = _still_needed([*self.older, *leaving]), self.recent[len(leaving) :]
 
 

@@ -13,6 +13,14 @@ TODAYS_SLACK = 1.1
 """A limit binds every run, so without slack today's own settings would break it half the time."""
 
 
+class Membership(Record):
+    """A job's place in its fleet."""
+
+    name: str
+    user: str = ""
+    queue: str = ""
+
+
 class Policy(Record):
     """It comes from the study file, and is kept, so that later calls need no study file."""
 
@@ -34,6 +42,11 @@ class Policy(Record):
     """Options whose own value cannot be seen, so that a tuned one might replace it unnoticed."""
     allow_repartitioning: bool = False
     is_repartitioning_flag_given: bool = False
+    member: Membership | None = None
+    repeatable: bool | None = None
+    """Whether a fleet may run the job again. None leaves that to its writes."""
+    least_saving: float = 0
+    """In money a month."""
 
     @property
     def frees_repartitioning(self) -> bool:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from agent.job.configs import fingerprint
+from agent.job.configs import Change, fingerprint
 from agent.record import Record
 from agent.search import Config, Measurement
 from agent.spark.dataflow import Dependence
@@ -18,6 +18,16 @@ An `earlier` run came before sparktune did, and only its event log is used.
 """
 Cause = Literal["settings", "other", "unknown"]
 """Of a failure, as far as its event log shows."""
+
+
+class Expectation(Record):
+    """What an experiment is meant to do."""
+
+    rules: tuple[str, ...]
+    """Those that called for it, or `search` for the tuner's own idea."""
+    instead_of: Config = {}
+    ratio: float | None = None
+    """The objective that is predicted with it, over that without."""
 
 
 class Start(Record):
@@ -36,6 +46,11 @@ class Start(Record):
     """A hash of the job's files, where they could be read."""
     job: str = ""
     """Its name by its line, if that was seen."""
+    expected: Expectation | None = None
+    retry_of: str = ""
+    """The id of the run that died of memory just before."""
+    raised: tuple[Change, ...] = ()
+    """Memory without which the job once died. It counts as the user's own, and is not in `config`."""
 
     @property
     def has_own_settings(self) -> bool:
@@ -75,6 +90,14 @@ class Run(Start):
     night: int = 0
     """The night of which it was an extra run, or 0."""
     warnings: tuple[str, ...] = ()
+    is_from_the_past: bool = False
+    """It ran before sparktune did. With today's own settings, it serves as a control run."""
+    is_streaming: bool = False
+    is_repeatable: bool | None = None
+    """Whether its writes only replace data that it does not read. None if its log shows no write."""
+    more_memory: Config | None = None
+    """If it died of memory: the sizes that should let it finish, as far as the cluster grants them."""
+    cost_of_raised: float = 0
 
     @property
     def worked(self) -> bool:

@@ -54,26 +54,34 @@ def total_saving(runs: Sequence[Run], outcome: str, counted: Sequence[Run]) -> S
     for run in counted:
         if run.id in saved and outcome in run.outcomes:
             sharing_controls[run.setup, run.version].append(run)
-    total = Saving(amount=sum(saved.get(run.id, 0) for run in counted))
+    # Memory that is kept since a retry is ours too, though the control runs have it as well.
+    kept_memory = sum(run.cost_of_raised for run in counted if outcome == "cost" and not run.retry_of)
+    total = Saving(amount=sum(saved.get(run.id, 0) for run in counted) - kept_memory)
     return sum((_margins(baseline, tuned) for tuned in sharing_controls.values()), start=total)
 
 
 def saving_of_each(runs: Sequence[Run], baseline: Baseline) -> dict[str, float]:
     """Returns them by id, negative for a loss. A failure that we may have caused loses all that it spent."""
-    our_failures = {run.id for run in blamed(runs)}
-    for run, following in zip(runs, [*runs[1:], None], strict=False):
-        # Where the next run failed as well, the job was broken whatever we did.
-        if run.role == "experiment" and not run.worked and (following is None or following.worked):
-            our_failures.add(run.id)
+    ours = our_failures(runs)
     saved, rate = {}, _per_second(runs, baseline.outcome)
     for run in runs:
         if run.has_own_settings or (expected := baseline.at(run, run.input_bytes)) is None:
             continue
         if baseline.outcome in run.outcomes:
             saved[run.id] = expected - run.outcomes[baseline.outcome]
-        elif run.id in our_failures:
+        elif run.id in ours:
             saved[run.id] = -rate * run.seconds if run.seconds else -expected
     return saved
+
+
+def our_failures(runs: Sequence[Run]) -> set[str]:
+    """Returns the ids of the failed runs that we may have caused."""
+    found = {run.id for run in blamed(runs)}
+    for run, following in zip(runs, [*runs[1:], None], strict=False):
+        # Where the next run failed as well, the job was broken whatever we did.
+        if run.role == "experiment" and not run.worked and (following is None or following.worked):
+            found.add(run.id)
+    return found
 
 
 def total_spent(runs: Sequence[Run], outcome: str) -> float:

@@ -10,14 +10,40 @@ from agent.units import Value
 
 def begin(request: Request) -> RunInstructions:
     from agent.production import session
+    from agent.production.fleet import steps
 
-    return session.begin(request)
+    return steps.begin(request) if request.member else session.begin(request)
 
 
-def finish(state: str, report: Report) -> Receipt:
-    from agent.production import session
+def finish(request: Request, report: Report) -> Receipt:
+    from agent.production import recording
+    from agent.production.fleet import steps
 
-    return session.finish(state, report)
+    return steps.finish(request, report) if request.member else recording.finish(request.state, report)
+
+
+def summarise(state: str) -> None:
+    from agent.production.fleet import summary
+
+    summary.refreshed(state)
+
+
+def switch_fleet(root: str, is_reverted: bool) -> int:
+    from agent.production.fleet.root import FleetRoot
+
+    return FleetRoot(root).switch_to(is_reverted=is_reverted)
+
+
+def count_jobs(root: str) -> int:
+    from agent.production.fleet.root import FleetRoot
+
+    return len(FleetRoot(root).states())
+
+
+def states_named(root: str, name: str) -> list[str]:
+    from agent.production.fleet import summary
+
+    return summary.states_named(root, name)
 
 
 def revert(state: str) -> None:

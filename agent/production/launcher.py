@@ -1,10 +1,10 @@
-"""The production commands, around a worker that may fail at any point."""
+"""`run`, `suggest` and `record`, around a worker that may fail at any point."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -23,11 +23,11 @@ from agent.production.launch.messages import (
     Report,
     Request,
     RunInstructions,
-    named,
 )
 from agent.production.launch.orphans import OrphanGuard
-from agent.production.launch.process import Exit, run_job
-from agent.production.launch.worker import Answer, Worker, fault
+from agent.production.launch.process import Exit, become, run_job
+from agent.production.launch.recognition import recognised
+from agent.production.launch.worker import Worker, fault
 from agent.units import Value
 from hibench.scratch import scratch_folder
 from sparkbasics.properties import format_properties
@@ -42,25 +42,54 @@ def run(request: Request, words: Sequence[str], env: Mapping[str, str]) -> int:
     job = _job(request, words)
     with Worker() as worker, _scratch_folder() as scratch, OrphanGuard(scratch) as guard:
         request = replace(request, job=job, scratch=scratch, is_job_in_study=not words)
-        plan = _plan(worker, request)
-        if plan.note:
-            _say(f"sparktune: run {plan.run}: {plan.note}")
-        code, report = _launch(job, plan, env, scratch, guard)
-        notices = [*plan.notices]
-        with _only_warning(), suppress(KeyboardInterrupt):
-            if report.failure and not report.was_stopped:
-                Fallback(request.state).forget(plan.config)
-            if plan.run != UNTRACKED:
-                notices += _record(worker, request, report).notices
-        with suppress(KeyboardInterrupt):
-            _notify(request.study, notices)
+        while True:
+            code, retry_of = _run_once(worker, request, job, env, guard)
+            if not retry_of:
+                break
+            request = replace(request, retry_of=retry_of)
     return code
+
+
+def run_in_fleet(request: Request, words: Sequence[str], env: Mapping[str, str]) -> int:
+    """A line that starts no batch job takes this process's place, and so does not return."""
+    job, member = JobCommand().typed(words), None
+    with _only_warning():
+        if not request.fleet.strip():
+            raise InputError("--fleet is empty, so the job runs with your own settings.")
+        member = recognised(GivenSettings(job))
+    if member:
+        return run(request.in_fleet_as(member), words, env)
+    try:
+        command, added = job.command({}, 0)
+        become(command, {**env, **added})
+    except (InputError, OSError) as error:
+        return _not_started(error).code
+
+
+def _run_once(
+    worker: Worker, request: Request, job: JobCommand, env: Mapping[str, str], guard: OrphanGuard
+) -> tuple[int, str]:
+    """Returns the exit code and, if the run is to be made again, its id."""
+    plan = _plan(worker, request)
+    if plan.note:
+        _say(f"sparktune: run {plan.run}: {plan.note}")
+    code, report = _launch(job, plan, env, request.scratch, guard)
+    receipt = Receipt()
+    with _only_warning(), suppress(KeyboardInterrupt):
+        if report.failure and not report.was_stopped:
+            Fallback(request.state).forget(plan.config)
+        if plan.run != UNTRACKED:
+            receipt = _record(worker, request, report)
+    with suppress(KeyboardInterrupt):
+        _notify(request, [*plan.notices, *receipt.notices])
+        return code, plan.run if receipt.is_to_be_retried and not report.was_stopped else ""
+    return code, ""
 
 
 def suggest(request: Request) -> RunInstructions:
     with Worker() as worker:
         plan = _plan(worker, request)
-    _notify(request.study, plan.notices)
+    _notify(request, plan.notices)
     return plan
 
 
@@ -70,42 +99,13 @@ def record(request: Request, report: Report) -> str:
     request.check()
     with Worker() as worker:
         receipt = _record(worker, request, report)
-    _notify(request.study, receipt.notices)
+    _notify(request, receipt.notices)
     return receipt.note
-
-
-def revert(state: str, wait: float) -> None:
-    """This machine heeds it at once, whether or not the state can be reached."""
-    fallback = Fallback(named(state))
-    if not fallback.knows_the_state:
-        _call(calls.revert, state, wait=wait)
-        return
-    fallback.revert()
-    try:
-        _call(calls.revert, state, wait=wait)
-    except InputError as error:
-        raise InputError(
-            f"{error} Runs on this machine have your own settings from now on. Other machines do not know "
-            "of the revert until the state is back and the job has run here, or you repeat this command."
-        ) from None
-
-
-def resume(state: str, wait: float) -> str:
-    return _call(calls.resume, named(state), wait=wait)
-
-
-def approve(state: str, change: str, wait: float) -> Mapping[str, Value]:
-    return _call(calls.approve, named(state), change, wait=wait)
-
-
-def _call(function: Callable[..., Answer], *arguments: str, wait: float) -> Answer:
-    with Worker() as worker:
-        return worker.call(function, *arguments, seconds=wait)
 
 
 def _job(request: Request, words: Sequence[str]) -> JobCommand:
     """From the study file if at all possible, or else as this machine last read it there."""
-    if not request.study:
+    if not request.study or request.member:
         return JobCommand().typed(words)
     try:
         if (job := JobCommand.of_study(request.study).typed(words)).is_known:
@@ -127,13 +127,19 @@ def _plan(worker: Worker, request: Request) -> RunInstructions:
         return _untracked({}, error)
     fallback = Fallback(request.state)
     request = replace(request, is_state_known=fallback.knows_the_state, reverted_at=fallback.reverted_at)
+    if request.member:
+        request = replace(request, fleet_reverted_at=Fallback(request.fleet).reverted_at)
     try:
         plan = worker.call(calls.begin, request, seconds=request.wait)
     except FirstCallError:
         raise
     except Exception as error:
-        return replace(_untracked(fallback.config(request), error), to_restore=fallback.to_restore())
-    fallback.keep(request, plan)
+        config = {} if request.retry_of else fallback.config(request)
+        return replace(_untracked(config, error), to_restore=fallback.to_restore())
+    if request.member and plan.fleet_reverted_at != request.fleet_reverted_at:
+        Fallback(request.fleet).revert(plan.fleet_reverted_at)
+    if request.is_state_known or not plan.is_left_out:
+        fallback.keep(request, plan)
     _warn(plan.warnings)
     return plan
 
@@ -165,10 +171,8 @@ def _launch(
             guard=guard,
             streams_to_read=watch.streams,
         )
-    except InputError as error:
-        end = _not_started(str(error))
-    except OSError as error:
-        end = _not_started(f"Cannot start {error.filename or 'the job'}: {error.strerror}.")
+    except (InputError, OSError) as error:
+        end = _not_started(error)
     failure = f"It ended with exit code {end.code}." if end.code else watch.failure(end.output)
     if failure and not end.code:
         _warn([f"The run counts as failed. {failure}"])
@@ -192,30 +196,42 @@ def _properties_file(job: JobCommand, ours: Mapping[str, str], number: int, scra
     return os.devnull
 
 
-def _not_started(why: str) -> Exit:
+def _not_started(error: InputError | OSError) -> Exit:
     """It is recorded like any other end, or the next runs would wait for it."""
+    why = (
+        f"Cannot start {error.filename or 'the job'}: {error.strerror}."
+        if isinstance(error, OSError)
+        else error
+    )
     _say(f"error: {why}")
     return Exit(CANNOT_START, 0, was_stopped=True)
 
 
 def _record(worker: Worker, request: Request, report: Report) -> Receipt:
-    receipt = worker.call(calls.finish, request.state, report, seconds=READING_WAITS * request.wait)
+    receipt = worker.call(calls.finish, request, report, seconds=READING_WAITS * request.wait)
     if receipt.failed_config:
         Fallback(request.state).forget(receipt.failed_config)
     _warn(receipt.warnings)
+    if request.member and not receipt.is_to_be_retried:
+        # The statement would work this out by itself, but not quickly for thousands of jobs.
+        with suppress(InputError):
+            worker.call(calls.summarise, request.state, seconds=request.wait)
     return receipt
 
 
-def _notify(study: Path | None, notices: Sequence[Notice]) -> None:
+def _notify(request: Request, notices: Sequence[Notice]) -> None:
     """The command comes from the study file alone: whoever can write the state must not get to run one."""
-    if study and notices:
+    if request.study and notices:
         with _only_warning():
             from agent.live.notification import run_notify
+            from agent.production.fleet.policy import study_for
             from agent.production.policy import read_study_file
 
-            file = read_study_file(study)
+            member = request.member
+            file = study_for(request.study, member) if member else read_study_file(request.study)
             for notice in notices if file.production.notify else ():
-                _warn(run_notify("production.notify", file.production.notify or "", file.folder, notice))
+                named = notice | ({"job": member.name} if member else {})
+                _warn(run_notify("production.notify", file.production.notify or "", file.folder, named))
 
 
 @contextmanager

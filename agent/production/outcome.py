@@ -10,6 +10,7 @@ from agent.job.configs import fingerprint
 from agent.job.events import Ended
 from agent.job.heaps import heap_needs
 from agent.job.policy import Policy
+from agent.job.retry import cost_of_raised, is_repeatable, more_memory
 from agent.job.run import Cause, Run, Start
 from agent.production.launch.messages import Report
 from agent.production.own_settings import bearing_on_speed
@@ -20,7 +21,7 @@ from agent.spark.dataflow import dataflow_of
 from agent.spark.early_end import steps_in
 from agent.spark.identity import Identity
 from agent.spark.observation import Observation
-from agent.spark.observe import NODES, is_complete, observe
+from agent.spark.observe import MACHINE_COST, NODES, is_complete, observe
 from agent.spark.options import find
 from agent.spark.packing import unpack
 from agent.spark.rescue import rescue
@@ -34,7 +35,15 @@ KNOWN_CODE = 30
 SHORTEST_SHARE, USUAL_RUNS = 0.25, 5
 """Of the median of so many runs. So a weekend without data is left out, and a lasting change is not."""
 _NO_DATA = "The run read no data, so it is not compared with others."
-_COMPARED_TOTALS = ("failed_jobs", "failed_queries", "tasks", "core_seconds", NODES)
+_COMPARED_TOTALS = (
+    "failed_jobs",
+    "failed_queries",
+    "tasks",
+    "core_seconds",
+    "gb_seconds",
+    NODES,
+    MACHINE_COST,
+)
 
 
 def ended(
@@ -50,7 +59,7 @@ def ended(
         policy.prices,
         Observation(
             status="failed" if report.failure else "ok",
-            seconds=_working_seconds(report, profile),
+            seconds=_working_seconds(report, profile, is_by_log=policy.member is not None),
             input_bytes=report.input_bytes or start.input_bytes,
             reason=report.failure,
         ),
@@ -74,11 +83,16 @@ def ended(
         "warnings": (*seen.warnings, *_warnings(ignored, policy, seen, failure)),
     }
     if clean := unpack(seen.profile):
+        dataflow = dataflow_of(clean)
         fields |= {
-            "dependences": dataflow_of(clean).dependences,
+            "dependences": dataflow.dependences,
+            "is_repeatable": is_repeatable(dataflow),
+            "is_streaming": clean.is_streaming,
+            "cost_of_raised": cost_of_raised(LoggedRun(clean), start.raised, policy.prices),
             "has_spilled": clean.sums.disk_spilled_bytes > 0,
         }
     if failure:
+        fields["more_memory"] = more_memory(LoggedRun(clean), policy) if clean else None
         return Ended(run=Run(**fields | _failed(failure, report, profile, clean)))
     is_empty = 0 in (report.input_bytes, start.input_bytes) or _shows_no_input(profile, alike)
     if warning := _NO_DATA if is_empty and not seen.input_bytes else _too_short(Run(**fields), alike):
@@ -120,11 +134,14 @@ def _too_short(run: Run, earlier: Sequence[Run]) -> str:
     )
 
 
-def _working_seconds(report: Report, profile: Profile | None) -> float | None:
-    """The wait for containers is the cluster's doing. In cluster mode the log starts after the queue."""
+def _working_seconds(report: Report, profile: Profile | None, *, is_by_log: bool) -> float | None:
+    """The wait for containers is the cluster's doing. In cluster mode the log starts after the queue.
+
+    A fleet's runs are compared with earlier logs, which lack the JVM's start.
+    """
     if profile is None:
         return report.seconds
-    by_log = profile.seconds if not report.seconds or _is_in_cluster(report) else None
+    by_log = profile.seconds if is_by_log or not report.seconds or _is_in_cluster(report) else None
     seconds = by_log or report.seconds
     return seconds - profile.waited_seconds if seconds and seconds > profile.waited_seconds else seconds
 

@@ -1,15 +1,16 @@
-"""The two steps that every production run takes through the journal, whoever launches it."""
+"""The first step of a production run, whoever launches it: its configuration is decided and recorded."""
 
 from __future__ import annotations
 
-import shlex
 import subprocess
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
+from typing import Any
 
 from agent.config.input_size import total_bytes
 from agent.config.study_file import StudyFile
@@ -20,30 +21,29 @@ from agent.job.day.today import Today
 from agent.job.events import Begun, Switched
 from agent.job.history import History
 from agent.job.policy import Policy
+from agent.job.retry import raised_today
 from agent.job.run import Start
 from agent.priors.job_runs import read_job_runs
 from agent.production.job_code import code_digest
 from agent.production.launch.job import JobCommand
 from agent.production.launch.messages import (
-    RECORD_LATER,
     FirstCallError,
-    Notice,
-    Receipt,
     Report,
     Request,
     RunInstructions,
 )
 from agent.production.launch.study_text import asks_only_for_recommendations
 from agent.production.launch.worker import fault
-from agent.production.logs import log_of, refuse_half_delivered
+from agent.production.notices import command_for, notices_of
 from agent.production.outcome import ended
 from agent.production.own_settings import OTHER_JOB, OwnSettings, bearing_on_speed
 from agent.production.own_values import unseen_options, values_to_restore
 from agent.production.policy import policy_of, read_study_file, with_objective
 from agent.redact import redact
-from agent.search import Config
+from agent.search import render
+from agent.spark import marks
 from agent.state.journal import JobJournal
-from agent.wording import duration, listing
+from agent.wording import listing
 
 _NO_SPACE = "The first call needs a study file with a space, or an earlier event log as --log."
 _NO_LOG = (
@@ -55,18 +55,36 @@ _ANOTHER_JOB = (
     "The last run in this state was of {last}, so {now} is tuned on its own. Give each job its own --state. "
     "If they are one job, give it a lasting name with --conf spark.sparktune.job=NAME."
 )
-_UNPROVEN = (
-    "Nothing shows that the driver succeeded, so the run counts as failed: it left no whole event log, and "
-    "spark-submit printed no state for it. Check that nothing filters spark-submit's INFO lines."
-)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one run is decided under."""
+
+    policy: Policy
+    file: StudyFile | None = None
+    warnings: Sequence[str] = ()
+    is_in_doubt: bool = False
+    """Whether the study or policy file could not be read."""
+    is_stopped: bool = False
+    avoided_rules: frozenset[str] = frozenset()
+    claim_experiment: Callable[[], str] = str
+    """Returns why there may be none today, or else nothing."""
 
 
 def begin(request: Request) -> RunInstructions:
-    journal, warnings = _journal(request), list[str]()
-    file, policy = _study(request, journal, warnings)
+    journal = journal_for(request)
+    return begin_under(_study(request, journal), request, journal)
+
+
+def begin_under(terms: Terms, request: Request, journal: JobJournal) -> RunInstructions:
+    file, policy, warnings = terms.file, with_flags(terms.policy, request), list(terms.warnings)
     own = OwnSettings(request.job) if request.job else None
     job_name = _job_name(own, journal.history, warnings)
-    declared = _declared(own, file, policy, journal.history, job_name)
+    declared = declared_settings(own, file, policy, journal.history, job_name)
+    is_untouched = terms.is_stopped or journal.history.is_reverted or policy.recommend_only
+    raised = () if is_untouched else raised_today(journal.history.runs, declared, policy, request.retry_of)
+    memory = {each.option: render(each.after or "") for each in raised}
     if request.earlier_log:
         _take_earlier_log(journal, request.earlier_log, policy, declared, warnings)
     if not (request.job or policy.space or journal.length):
@@ -76,44 +94,53 @@ def begin(request: Request) -> RunInstructions:
     if policy.space and unseen and journal.history.run_count:
         warnings.append(_NO_WAY_BACK.format(listing(unseen)))
     today = Today(
-        time.time(),
-        date.today(),
-        declared,
+        now := time.time(),
+        date.fromtimestamp(now),
+        declared | bearing_on_speed(memory),
         journal.profile,
         _input_bytes(file, request, warnings),
         code_digest(request.job),
         request.obstacle,
-        has_unreadable_files=journal.was_damaged or bool(request.study and not file),
+        has_unreadable_files=journal.was_damaged or terms.is_in_doubt,
+        is_stopped=terms.is_stopped,
+        is_retry=bool(request.retry_of),
+        avoided_rules=terms.avoided_rules,
+        raised=tuple(memory),
     )
-    plan = _begun(journal, policy, today, job_name)
+    more = {"job": job_name, "raised": raised, "retry_of": request.retry_of}
+    plan = _begun(journal, replace(terms, policy=policy), today, more)
     warnings = [*journal.warnings, *warnings, *plan.warnings, *filter(None, [request.obstacle])]
     plan = replace(plan, warnings=warnings)
+    if raised:
+        note = f"{plan.note} So that it does not die of memory again: {listing([*map(str, raised)])}."
+        plan = replace(
+            plan, note=note, config={**memory, **plan.config}, last_good={**memory, **plan.last_good}
+        )
     return _with_logging(plan, own, request, journal.history) if own else plan
 
 
-def _begun(journal: JobJournal, policy: Policy, today: Today, job_name: str) -> RunInstructions:
+def _begun(journal: JobJournal, terms: Terms, today: Today, more: Mapping[str, Any]) -> RunInstructions:
     """Decides and records it. If another run begins or a person steps in meanwhile, it decides again."""
+    policy, claim = terms.policy, cache(terms.claim_experiment)
     for history in journal.attempts():
-        try:
-            decision = decide(history, policy, today)
-        except Exception as error:
-            warning = f"{fault(error)} The job runs with its last good configuration."
-            decision = decide_without_tuner(history, policy, today, warning)
+        decision = _decision(history, policy, today)
+        if decision.plan.role == "experiment" and (why_not := claim()):
+            decision = _decision(history, policy, replace(today, why_no_experiment=why_not))
         number = history.run_count + len(history.unfinished) + 1
         start = Start(
-            id=f"{number}-{uuid.uuid4().hex[:8]}",
+            id=f"{number}-{uuid.uuid4().hex[:8]}{marks.TUNED if decision.plan.config else ''}",
             time=today.now,
             declared=fingerprint(today.own),
             setup=decision.setup,
             input_bytes=today.input_bytes,
             code=today.code,
-            job=job_name,
+            **more,
             **decision.plan._asdict(),
         )
-        notices = list(_notices(journal, start, decision))
-        terms = policy if policy != history.policy else None
+        notices = list(notices_of(journal, start, decision))
+        changed = policy if policy != history.policy else None
         event = Begun(
-            start=start, own=today.own, terms=terms, standing=decision.to_keep, pending=decision.pending
+            start=start, own=today.own, terms=changed, standing=decision.to_keep, pending=decision.pending
         )
         if journal.try_append(event):
             break
@@ -125,60 +152,35 @@ def _begun(journal: JobJournal, policy: Policy, today: Today, job_name: str) -> 
         reverted_at=journal.length if history.is_reverted else 0,
         warnings=decision.warnings,
         notices=notices,
-        **decision.plan._asdict(),
+        role=start.role,
+        config=start.config,
+        note=start.note,
     )
 
 
-def finish(state: str, report: Report) -> Receipt:
-    journal = JobJournal.existing(state)
-    if not (start := journal.history.unfinished.get(report.run)):
-        if all(run.id != report.run for run in journal.history.runs):
-            where = journal.store.location
-            raise InputError(
-                f"--run: {where} has no run {redact(report.run)} to record. Give the id that suggest printed."
-            )
-        return Receipt(f"Run {report.run} is already recorded.")
-    profile, warnings = log_of(report, start.time)
-    if profile and report.log and not report.failure:
-        refuse_half_delivered(profile, [run.steps for run in journal.history.recent if run.steps])
-    is_end_unknown = not (report.failure or (profile and profile.ended))
-    if is_end_unknown and report.launched and report.launched.is_detached:
-        folder = report.launched.log_folder
-        evidence = ("--log", redact(folder)) if folder else ("--seconds", "S")
-        return Receipt(
-            warnings=[f"{RECORD_LATER} {_command('record', journal, '--run', start.id, *evidence)}"]
-        )
-    if is_end_unknown and report.lacks_proof:
-        report, warnings = replace(report, failure=_UNPROVEN), [*warnings, _UNPROVEN]
-
-    for history in journal.attempts():
-        if start.id not in history.unfinished:
-            return Receipt(f"Run {start.id} is already recorded.")
-        event = ended(start, report, profile, history.policy, history.runs, journal.length + 1)
-        run = event.run.model_copy(update={"warnings": (*warnings, *event.run.warnings)})
-        if journal.try_append(event.model_copy(update={"run": run})):
-            break
-    if run.worked:
-        return Receipt(f"Recorded run {run.id}: {duration(run.seconds or 0)}.", warnings=run.warnings)
-    notices = [_notice("failed", run, run.config, run.failure)] if run.config else []
-    return Receipt(f"Recorded run {run.id} as failed.", run.config, run.warnings, notices)
+def _decision(history: History, policy: Policy, today: Today) -> Decision:
+    try:
+        return decide(history, policy, today)
+    except Exception as error:
+        warning = f"{fault(error)} The job runs with its last good configuration."
+        return decide_without_tuner(history, policy, today, warning)
 
 
-def _journal(request: Request) -> JobJournal:
+def journal_for(request: Request) -> JobJournal:
     """A state that has gone, as with a lost mount, is not made afresh. A lost revert is put back."""
     journal = JobJournal(request.state)
     if request.is_state_known and not journal.length:
         raise InputError(
             f"{journal.store.location} holds no runs, though it once did. Bring it back, or start afresh "
-            f"with `{_command('revert', journal, '--resume')}`."
+            f"with `{command_for('revert', journal, '--resume')}`."
         )
     if journal.length < request.reverted_at and not journal.history.is_reverted:
         journal.append(Switched(kind="reverted", time=time.time()))
     return journal
 
 
-def _study(request: Request, journal: JobJournal, warnings: list[str]) -> tuple[StudyFile | None, Policy]:
-    file, policy = None, journal.history.policy
+def _study(request: Request, journal: JobJournal) -> Terms:
+    file, policy, warnings = None, journal.history.policy, list[str]()
     try:
         if request.study:
             read = read_study_file(request.study, has_job=request.is_job_in_study)
@@ -190,11 +192,15 @@ def _study(request: Request, journal: JobJournal, warnings: list[str]) -> tuple[
         warnings.append(f"{error} Until that is mended, the last good study file holds.")
         if asks_only_for_recommendations(request.study):
             policy = policy.model_copy(update={"recommend_only": True})
+    return Terms(policy, file, warnings, is_in_doubt=bool(request.study and not file))
+
+
+def with_flags(policy: Policy, request: Request) -> Policy:
     from_flags = {
         "platform": request.platform or policy.platform,
         "is_repartitioning_flag_given": request.allow_repartitioning,
     }
-    return file, policy.model_copy(update=from_flags)
+    return policy.model_copy(update=from_flags)
 
 
 def _job_name(own: OwnSettings | None, history: History, warnings: list[str]) -> str:
@@ -205,7 +211,7 @@ def _job_name(own: OwnSettings | None, history: History, warnings: list[str]) ->
     return name
 
 
-def _declared(
+def declared_settings(
     own: OwnSettings | None, file: StudyFile | None, policy: Policy, history: History, job_name: str
 ) -> dict[str, str]:
     """Returns the user's own settings. A space's `default` is how they state a value that we cannot see."""
@@ -276,25 +282,3 @@ def _with_logging(
         is_detached=own.is_detached,
         warnings=[*plan.warnings, _NO_LOG] if lacks_log else plan.warnings,
     )
-
-
-def _notices(journal: JobJournal, start: Start, decision: Decision) -> Iterator[Notice]:
-    before, after, pending = (
-        journal.history.current(decision.setup).config,
-        decision.to_keep,
-        decision.pending,
-    )
-    if after != before:
-        note = "The configuration has changed." if after else "Your own settings are back."
-        yield _notice("promoted" if after else "rolled-back", start, after, note) | {"before": before}
-    if pending and pending != journal.history.pending:
-        note = f"To put it in force, run: {_command('approve', journal, fingerprint(pending))}"
-        yield _notice("awaits-approval", start, pending, note) | {"change": fingerprint(pending)}
-
-
-def _command(name: str, journal: JobJournal, *words: str) -> str:
-    return shlex.join(["sparktune", name, "--state", journal.store.location, *words])
-
-
-def _notice(event: str, start: Start, config: Config, note: str) -> Notice:
-    return {"format": 1, "event": event, "run": start.id, "config": config, "note": note}

@@ -15,7 +15,7 @@ REPORT = "report.html"
 _JOURNAL = "journal.jsonl"
 """As in `agent.study`, which is slow to import."""
 
-Kind = Literal["advice", "analysis", "comparison", "fleet", "production", "replay", "study"]
+Kind = Literal["advice", "analysis", "comparison", "fleet", "production", "replay", "statement", "study"]
 """Its mark in the page."""
 
 _NAMES = {
@@ -25,6 +25,7 @@ _NAMES = {
     "fleet": "the report of `sparktune fleet`",
     "production": "the report of `sparktune status`",
     "replay": "a comparison of strategies",
+    "statement": "the statement of `sparktune status --fleet`",
     "study": "a study",
 }
 _MARK = re.compile(r'<meta name="sparktune-report" content="(\w+)">')

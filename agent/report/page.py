@@ -29,9 +29,13 @@ _TEMPLATES.filters.update(
 )
 
 
+def render_page(template: str, /, **context: object) -> str:
+    """`template` is a file of templates/ that extends base.html."""
+    return _TEMPLATES.get_template(template).render({"report_kind": template.partition("/")[0], **context})
+
+
 def write_page(path: Path, template: str, /, **context: object) -> Path:
-    """Render `template`, a file of templates/ that extends base.html, to `path`."""
-    page = _TEMPLATES.get_template(template).render({"report_kind": template.partition("/")[0], **context})
+    page = render_page(template, **context)
     make_folder(path.parent)
     write_atomically(path, page)
     return path

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -34,6 +34,11 @@ def stage_model(packed: str, prices: Prices) -> StageModel:
     return StageModel(LoggedRun(profile), prices, may_sample=True)
 
 
+@lru_cache(maxsize=8)
+def suggestions_on(model: StageModel) -> list[Suggestion]:
+    return suggestions(model)
+
+
 @dataclass(frozen=True)
 class ModelledRun:
     config: Config
@@ -49,11 +54,13 @@ class Guide:
     """The best run so far, which may be the baseline's."""
     tried: Sequence[Mapping[str, Value]] = ()
     failed: Sequence[Mapping[str, Value]] = ()
+    avoided_rules: Collection[str] = ()
 
     def try_next(self) -> list[Config]:
         """The advice on the best run; then, on top of that run, each suggestion that only a run can judge."""
         model, today = self.best.model, self.best.config
-        fresh = [each for each in self._suggestions(self.best) if not self._was_tried(each)]
+        wanted = (each for each in self._suggestions(self.best) if each.rule not in self.avoided_rules)
+        fresh = [each for each in wanted if not self._was_tried(each)]
         advised = choose(model, self.goal, fresh)
         pieces = [advised] if advised else []
         unadvised = [each for each in fresh if self._is_worth_a_run(each) and each not in advised]
@@ -75,23 +82,27 @@ class Guide:
         return expected
 
     def reason_for(self, name: str, value: Value | None) -> str | None:
-        """What the logs show that calls for a change of this option in this direction."""
+        suggestion = self.suggestion_for(name, value)
+        return suggestion.reason if suggestion else None
+
+    def suggestion_for(self, name: str, value: Value | None) -> Suggestion | None:
+        """Returns the one that calls for a change of this option in this direction."""
         option = options.find(name)
         for run in (self.baseline, self.best):
-            for suggestion in (each for each in suggestions(run.model) if name in each.changes):
+            for suggestion in (each for each in suggestions_on(run.model) if name in each.changes):
                 today = option.amount(run.model.run.settings.text(option))
                 wish, taken = option.amount(suggestion.changes[name]), option.amount(value)
                 if today is not None and wish is not None and taken is not None:
                     if (wish - today) * (taken - today) > 0:
-                        return suggestion.reason
+                        return suggestion
                 elif wish is not None or (value is not None and render(value) == suggestion.changes[name]):
-                    return suggestion.reason
+                    return suggestion
         return None
 
     def widened_space(self) -> Space:
         """With the options, and the values, that the baseline's advice needs."""
         dimensions = {dimension.name: dimension for dimension in self.space.options}
-        for suggestion in choose(self.baseline.model, self.goal, suggestions(self.baseline.model)):
+        for suggestion in choose(self.baseline.model, self.goal, suggestions_on(self.baseline.model)):
             for name, value in suggestion.changes.items():
                 if dimension := _reaching(dimensions.get(name), name, value, self.baseline.model):
                     dimensions[name] = dimension
@@ -104,7 +115,7 @@ class Guide:
         """
         found, logged = [], run.model.run
         optional = {overhead.name for overhead in options.OVERHEADS} - {*self.space.names}
-        for suggestion in filter(self.goal.has_use_for, suggestions(run.model)):
+        for suggestion in filter(self.goal.has_use_for, suggestions_on(run.model)):
             wishes = {name: value for name, value in suggestion.changes.items() if name not in optional}
             values = {name: _nearest(self.space, name, value) for name, value in wishes.items()}
             changes = {n: render(v) for n, v in values.items() if v is not None and v != run.config.get(n)}

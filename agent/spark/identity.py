@@ -14,9 +14,10 @@ from functools import lru_cache
 from typing import Literal
 
 from agent.spark import marks
-from agent.spark.names import masked
+from agent.spark.names import SERVER, line_key, masked
 from agent.spark.packing import without_secrets
 from perfcollect import Profile
+from perfcollect.eventlog.launch import job_arguments
 
 Kind = Literal["batch", "tuning", "notebook", "streaming", "server"]
 
@@ -36,7 +37,6 @@ _NOTEBOOK = re.compile(
     re.IGNORECASE,
 )
 _CELL = re.compile(r"<ipython-input-|ipykernel_\d")
-_SERVER = re.compile(r"HiveThriftServer2|Thrift JDBC/ODBC|SparkConnectServer|Spark Connect server|\.kyuubi\.")
 _SUFFIXED = re.compile(r"(.+[-_])([a-z0-9]{8})")
 _WORD = re.compile(r"[a-z]+\d{0,3}|\d+")
 _TEMPORARY = re.compile(r"/tmp[a-z0-9_]{8}(?=/|$)|/[^/]*\.\.\.$")
@@ -101,6 +101,11 @@ class Identity:
         return _shared(self.steps, other.steps, of_both=False) > 0.5 and not have_other_tables
 
 
+def line_key_of(profile: Profile) -> str:
+    """Returns that of the line which started it, or nothing if the log lacks its command."""
+    return line_key(profile.main, job_arguments(profile.command)) if profile.main else ""
+
+
 def same_jobs(runs: Sequence[Identity]) -> list[list[int]]:
     """For each job, the places of its runs. Give the oldest first, so that a job can change step by step."""
     families: defaultdict[tuple[str, ...], list[list[int]]] = defaultdict(list)
@@ -159,7 +164,7 @@ def _kind(profile: Profile, is_scheduled: bool) -> Kind:
     name = profile.name or ""
     if marks.TRIAL in profile.properties:
         return "tuning"
-    if _SERVER.search(f"{name} {profile.main}"):
+    if SERVER.search(f"{name} {profile.main}"):
         return "server"
     if profile.is_streaming:
         return "streaming"

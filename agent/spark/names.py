@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from functools import lru_cache
 
+from agent.redact import redact_arguments
+
+LONGEST_NAME = 300
 _MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
@@ -34,13 +38,29 @@ _VARYING = re.compile(
     ),
     re.IGNORECASE,
 )
+SERVER = re.compile(r"HiveThriftServer2|Thrift JDBC/ODBC|SparkConnectServer|Spark Connect server|\.kyuubi\.")
+_PERIOD = re.compile(
+    r"((?<![a-z])(?:date|day|hour|month|week|run|batch)(?:[-_]?id)?[-_ =]?)\d+", re.IGNORECASE
+)
 _RELEASE = re.compile(r"\d+(?:\.\d+)+(?:-SNAPSHOT)?|\d+(?=\.jar$)|(?<=tmp)[\w.-]{6,}(?=/)")
 
 
 @lru_cache(maxsize=4096)
 def masked(name: str) -> str:
     """`load_2025-06-27` is `load_*`. A short number stays, since `step_1` and `step_2` are two jobs."""
-    return re.sub(r"\*(?:[-_ :./+]*\*)+", "*", _VARYING.sub("*", name[:300])).strip()
+    return re.sub(r"\*(?:[-_ :./+]*\*)+", "*", _VARYING.sub("*", name[:LONGEST_NAME])).strip()
+
+
+def line_key(main: str, arguments: str) -> str:
+    """Returns a hash of a main class or file and its arguments, which stays the same from run to run."""
+    name = masked_path(main).rpartition("/")[2]
+    words = " ".join(_masked_whole(word) for word in redact_arguments(arguments.split()))
+    return hashlib.sha256(ascii([name, _PERIOD.sub(r"\1*", words)]).encode()).hexdigest()[:16]
+
+
+def _masked_whole(word: str) -> str:
+    """What `masked` would cut off a long word may be just what tells two jobs apart."""
+    return masked(word) + word[LONGEST_NAME:]
 
 
 def without_numbers(name: str) -> str:

@@ -55,8 +55,7 @@ def observe(
         "time": seconds,
         "throughput": fields["throughput"] or (size and seconds and size / seconds),
         "cpu": totals.get("cpu_seconds"),
-        "cost": totals.get(MACHINE_COST)
-        or prices.of(totals.get("core_seconds", 0), totals.get("gb_seconds", 0)),
+        "cost": cost_of(totals, prices),
     }
     outcomes = {name: value for name, value in measured.items() if value and fields["status"] != "failed"}
     return Observation.model_validate(
@@ -68,6 +67,11 @@ def observe(
             "context": fields["context"] | ({"input_bytes": size} if size else {}),
         }
     )
+
+
+def cost_of(totals: Mapping[str, float], prices: Prices) -> float:
+    """Returns what a run with these totals cost, whether or not it worked. It is 0 where they do not say."""
+    return totals.get(MACHINE_COST) or prices.of(totals.get("core_seconds", 0), totals.get("gb_seconds", 0))
 
 
 def _machine_totals(

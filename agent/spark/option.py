@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from agent.spark import jvm
@@ -113,7 +113,13 @@ class SparkOption:
 
     def amount(self, value: Value | None) -> float | None:
         """In bytes, microseconds or ones."""
-        return None if value is None else self.unit.amount(self.with_unit(render(value)))
+        return None if value is None else _amount(self, render(value))
+
+
+@lru_cache(maxsize=4096)
+def _amount(option: SparkOption, text: str) -> float | None:
+    """A search asks about the same few values many thousand times."""
+    return option.unit.amount(option.with_unit(text))
 
 
 @dataclass(frozen=True)

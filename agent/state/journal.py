@@ -21,7 +21,7 @@ from agent.storage.objects import open_store
 from agent.wording import count
 
 EVENTS, CHECKPOINT = "events", "checkpoint.json"
-LAYOUT = 2
+LAYOUT = 3
 """Goes up when `History` changes, so that a checkpoint is rebuilt from the events."""
 MOST_RACES = 200
 CHECKPOINT_EVERY = 100
@@ -59,7 +59,7 @@ class JobJournal:
 
     @property
     def damaged(self) -> list[str]:
-        return [f"{self.store.location}/{_name(number)}" for number in self._read.damaged]
+        return [f"{self.store.location}/{event_name(number)}" for number in self._read.damaged]
 
     @classmethod
     def existing(cls, state: str) -> JobJournal:
@@ -77,7 +77,7 @@ class JobJournal:
             return [rebuilt] if self.was_damaged else []
         return [
             f"{self.store.location} has {count(len(damaged), 'damaged or missing event')}, such as "
-            f"{_name(damaged[-1])}. The rest are used. If you restore any, delete {CHECKPOINT}."
+            f"{event_name(damaged[-1])}. The rest are used. If you restore any, delete {CHECKPOINT}."
         ]
 
     def attempts(self) -> Iterator[History]:
@@ -90,7 +90,7 @@ class JobJournal:
     def try_append(self, event: Event) -> bool:
         """Returns whether it was written, which it is only if no event has come since the last one read."""
         data = _stored(event)
-        if is_written := self.store.create(_name(self.length + 1), data):
+        if is_written := self.store.create(event_name(self.length + 1), data):
             self._apply(data)
             self._save()
         return is_written
@@ -104,11 +104,11 @@ class JobJournal:
     def rewrite(self, events: Mapping[int, Event]) -> None:
         """Put these in the place of the events with their numbers. The checkpoint starts afresh."""
         for number, event in events.items():
-            self.store.replace(_name(number), _stored(event))
+            self.store.replace(event_name(number), _stored(event))
         self.store.replace(CHECKPOINT, _Checkpoint().model_dump_json().encode())
 
     def event(self, number: int) -> Event | None:
-        return self._parsed(self.store.read(_name(number)), number)
+        return self._parsed(self.store.read(event_name(number)), number)
 
     def profile(self, number: int) -> str:
         return event.profile if isinstance(event := self.event(number), Ended) else ""
@@ -123,7 +123,9 @@ class JobJournal:
             return None
         is_usable = found.length and found.layout == LAYOUT
         return (
-            found if is_usable and found.checksum == _checksum(self.store.read(_name(found.length))) else None
+            found
+            if is_usable and found.checksum == _checksum(self.store.read(event_name(found.length)))
+            else None
         )
 
     def _highest_listed(self) -> int:
@@ -132,7 +134,7 @@ class JobJournal:
 
     def _catch_up(self) -> None:
         while True:
-            data = self.store.read(_name(self.length + 1))
+            data = self.store.read(event_name(self.length + 1))
             if data is None and self.length >= self._read.highest_listed:
                 return
             self._apply(data)
@@ -151,7 +153,7 @@ class JobJournal:
     def _parsed(self, data: bytes | None, number: int) -> Event | None:
         with suppress(ValidationError):
             if (version := Versioned.model_validate_json(data or b"").format) > FORMAT:
-                where = f"{self.store.location}/{_name(number)}"
+                where = f"{self.store.location}/{event_name(number)}"
                 raise InputError(f"{where} has format {version}. Upgrade sparktune to open it.")
             return _EVENT.validate_json(data or b"")
         return None
@@ -167,7 +169,7 @@ def _stored(event: Event) -> bytes:
     return to_json({**event.model_dump(), "write": uuid.uuid4().hex}, inf_nan_mode="null") + b"\n"
 
 
-def _name(number: int) -> str:
+def event_name(number: int) -> str:
     return f"{EVENTS}/{number:08}.json"
 
 

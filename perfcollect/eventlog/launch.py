@@ -37,6 +37,7 @@ class DriverCommand:
     flags: Mapping[str, str] = field(default_factory=dict)
     text: str = ""
     jar: str = ""
+    application: str = ""
 
 
 def read_command(command: str) -> DriverCommand:
@@ -55,7 +56,18 @@ def read_command(command: str) -> DriverCommand:
     line = SubmitLine(tuple(flags), resource[1] if resource else "")
     dedicated_flags = {OPTION_OF_FLAG[flag.name]: flag.name for flag in flags if flag.name in OPTION_OF_FLAG}
     jar = next((each for each in (*line.values("--jar"), line.application) if each.endswith(".jar")), "")
-    return DriverCommand(line.settings() if is_submit else None, _main(line), dedicated_flags, command, jar)
+    return DriverCommand(
+        line.settings() if is_submit else None, _main(line), dedicated_flags, command, jar, line.application
+    )
+
+
+def job_arguments(command: str) -> str:
+    """Returns the job's own arguments in a driver's command line, joined by spaces. They may hold secrets."""
+    if command.partition(" ")[0].endswith(".ApplicationMaster"):
+        own = command.partition(" --arg ")[2].rpartition(" --properties-file ")[0]
+        return own.replace(" --arg ", " ")
+    application = read_command(command).application
+    return command.partition(f" {application} ")[2] if application else ""
 
 
 def _main(line: SubmitLine) -> str | None:

@@ -29,19 +29,21 @@ class StoredLog:
     stamp: str | None
     """It changes whenever the content does. None where the store gives no way to tell."""
     _files: Callable[[ExitStack], list[File]] = field(repr=False, compare=False)
+    written: float | None = None
+    """When it was last changed, in seconds since 1970."""
 
     @property
     def place(self) -> str:
         """The same from any working folder."""
         return self.source if is_url(self.source) else os.path.realpath(self.source)
 
-    def read(self) -> Iterator[Profile | UnreadableLog]:
+    def read(self, *, only_opening: bool = False) -> Iterator[Profile | UnreadableLog]:
         """Nothing for a file that is no log, and several for a zip of several."""
         try:
             with ExitStack() as stack, OpenZip() as zips:
                 with readable(self.source):
                     files = self._files(stack)
-                yield from read_each(logs_in(files, zips))
+                yield from read_each(logs_in(files, zips), only_opening=only_opening)
         except FormatError as error:
             yield UnreadableLog.of(self.source, error)
 
@@ -71,7 +73,8 @@ def _in_a_store(source: Path | str, since: float | None) -> Iterator[StoredLog]:
         if since is None or any(time is None or time >= since for time in times):
             stamp = "\n".join(f"{part.name} {part.size} {part.modified} {part.version}" for part in parts)
             size = sum(part.size for part in parts)
-            yield StoredLog(path, size, None if None in times else stamp, partial(_afresh, parts))
+            written = max(filter(None, times), default=None)
+            yield StoredLog(path, size, None if None in times else stamp, partial(_afresh, parts), written)
 
 
 def _afresh(files: list[File], _: ExitStack) -> list[File]:

@@ -80,10 +80,11 @@ def read_event_logs(*sources: Path | str) -> Iterator[Profile | UnreadableLog]:
     return (next(marked) if isinstance(result, Profile) else result for result in results)
 
 
-def read_each(logs: Iterable[Log]) -> Iterator[Profile | UnreadableLog]:
+def read_each(logs: Iterable[Log], *, only_opening: bool = False) -> Iterator[Profile | UnreadableLog]:
+    """With `only_opening`, each is read as far as its start, which gives its name, user and settings."""
     for log in logs:
         try:
-            yield _read(log)
+            yield _read(log, only_opening=only_opening)
         except FormatError as error:
             yield UnreadableLog.of(log.path, error)
 
@@ -118,13 +119,15 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 @_without_garbage_collection()
-def _read(log: Log) -> Profile:
+def _read(log: Log, *, only_opening: bool = False) -> Profile:
     if log.problem:
         raise log.problem
     application = ApplicationTally()
     routes = _routes(application)
-    for part in log.parts:
+    for part in log.parts[: 1 if only_opening else None]:
         for number, line in lines(part):
+            if only_opening and application.start:
+                break
             if not line.endswith(b"\n") and part is log.parts[-1] and _is_torn(line):
                 continue
             try:

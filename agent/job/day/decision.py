@@ -17,7 +17,8 @@ from agent.job.day.today import Today
 from agent.job.day.tuning import LEAST_SLOWDOWN, Tuning, tuning_of
 from agent.job.history import History
 from agent.job.policy import Policy
-from agent.job.run import Role, Run
+from agent.job.rule_results import SEARCH
+from agent.job.run import Expectation, Role, Run
 from agent.search import Config
 
 RUNS_BEFORE_SECOND_CONTROL = 5
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     role: Role
     config: Config
     note: str
+    expected: Expectation | None = None
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,11 @@ def decide(history: History, policy: Policy, today: Today) -> Decision:
     evidence, best = tuning.evidence, _best_allowed(history, tuning)
     plan = (
         _when_tuning_is_off(history, evidence)
+        or _as_a_retry(evidence)
         or _until_own_settings_are_known(evidence)
         or _after_failure(tuning, best)
         or _after_unknown_settings(evidence.runs)
+        or _while_too_little_is_at_stake(evidence, best)
         or _without_experiment(history, tuning, best)
         or _second_control(evidence.runs, best)
         or _from_tuner(tuning, best)
@@ -77,13 +81,26 @@ def decide_without_tuner(history: History, policy: Policy, today: Today, warning
 
 
 def _when_tuning_is_off(history: History, evidence: Evidence) -> Plan | None:
-    if history.is_reverted:
+    if history.is_reverted or evidence.today.is_stopped:
         return Plan("control", {}, REVERTED)
     if evidence.today.obstacle:
         return Plan("control", {}, f"Your own settings. {evidence.today.obstacle}")
     if evidence.policy.recommend_only:
         return _control("since the study only asks for recommendations")
     return None
+
+
+def _as_a_retry(evidence: Evidence) -> Plan | None:
+    return _control("as a retry") if evidence.today.is_retry else None
+
+
+def _while_too_little_is_at_stake(evidence: Evidence, best: Config) -> Plan | None:
+    least, money = evidence.policy.least_saving, evidence.policy.prices.money
+    if best or not least or (saving := evidence.saving_a_month) is None or saving >= least:
+        return None
+    return _control(
+        f"since tuning would save {money(saving)} a month, and the policy asks for {money(least)}"
+    )
 
 
 def _until_own_settings_are_known(evidence: Evidence) -> Plan | None:
@@ -118,6 +135,8 @@ def _without_experiment(history: History, tuning: Tuning, best: Config) -> Plan 
     evidence, today = tuning.evidence, tuning.evidence.today
     if today.has_unreadable_files:
         why = "No experiment, to be safe."
+    elif today.why_no_experiment:
+        why = today.why_no_experiment
     elif evidence.policy.is_quiet(today.day):
         why = "No experiment on a quiet day."
     elif evidence.allowed_slowdown < LEAST_SLOWDOWN:
@@ -144,9 +163,11 @@ def _from_tuner(tuning: Tuning, best: Config) -> Plan:
     if role == "search":
         otherwise = tuning.sized_for_today(best)
         experiment = tuning.sized_for_today(tuning.without_idle_changes(config, best))
-        if experiment and experiment != otherwise:
+        expected = tuning.expectation(experiment, otherwise)
+        is_avoided = SEARCH in expected.rules and SEARCH in tuning.evidence.today.avoided_rules
+        if experiment and experiment != otherwise and not is_avoided:
             changes = (f"{each}. {each.reason}".strip() for each in tuning.explain(experiment, otherwise))
-            return Plan("experiment", experiment, f"An experiment. {' '.join(changes)}")
+            return Plan("experiment", experiment, f"An experiment. {' '.join(changes)}", expected)
     return _best_for_today(tuning, best)
 
 
@@ -202,7 +223,8 @@ def _decision(
     # An approval outlasts a hold, which the next log may lift.
     is_approval_held = evidence.policy.require_approval and not evidence.hold.allows(before)
     to_keep = before if history.is_reverted or is_approval_held else current
-    return Decision(plan, evidence.setup, current, pending, to_keep, _last_good(evidence, current), warnings)
+    last_good = {} if evidence.today.is_stopped else _last_good(evidence, current)
+    return Decision(plan, evidence.setup, current, pending, to_keep, last_good, warnings)
 
 
 def _is_paused(history: History, policy: Policy) -> bool:

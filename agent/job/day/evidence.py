@@ -6,7 +6,8 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, geometric_mean
+from itertools import pairwise
+from statistics import fmean, geometric_mean, median
 
 from agent.job import failures
 from agent.job.baseline import Baseline, usual_input
@@ -15,12 +16,13 @@ from agent.job.day.space import own_values
 from agent.job.day.today import Today
 from agent.job.history import History, setup_of
 from agent.job.policy import TODAYS_SLACK, Policy
+from agent.job.rule_results import LEAST_GAIN
 from agent.job.run import Run, like_runs
 from agent.search import Config, Space
-from agent.spark.choosing import Goal
+from agent.spark.choosing import Goal, choose
 from agent.spark.dataflow import Dependence
 from agent.spark.dataflow.reading import EARLIER_RELEASE
-from agent.spark.guide import Guide, ModelledRun, stage_model
+from agent.spark.guide import Guide, ModelledRun, stage_model, suggestions_on
 from agent.spark.held import HeldOptions
 from agent.spark.holds import Hold
 from agent.spark.model import StageModel
@@ -31,7 +33,7 @@ from agent.spark.run import LoggedRun
 COST_TIME_LIMIT = 1 + Goal().max_slowdown
 MOST_PROFILES_TRIED = 3
 RECENT, FEWEST_RUNS = 14, 2
-LEAST_GAIN = 0.02
+DAY_SECONDS = 86400
 NEW_CODE = Dependence("a change to the job's files, until the next log", is_certain=False)
 
 
@@ -58,9 +60,23 @@ class Evidence:
         return setup_of(self.today.own, self.every_run)
 
     @cached_property
+    def runs_of_setup(self) -> list[Run]:
+        """Those with today's own settings, or laid over them."""
+        return [run for run in self.every_run if run.setup == self.setup]
+
+    @cached_property
     def runs(self) -> list[Run]:
-        """Those of ours that were laid over today's own settings."""
-        return [run for run in self.every_run if run.setup == self.setup and run.role != "earlier"]
+        """Those of them that can be compared."""
+        return [run for run in self.runs_of_setup if run.role != "earlier"]
+
+    @cached_property
+    def values(self) -> Baseline:
+        """Of the objective."""
+        return Baseline(self.runs, self.policy.objective)
+
+    @cached_property
+    def times(self) -> Baseline:
+        return Baseline(self.runs, "time")
 
     @cached_property
     def blamed(self) -> list[Run]:
@@ -81,7 +97,7 @@ class Evidence:
 
     def has_gained_again(self, changes: Config) -> bool:
         """Returns whether each change has beaten the user's own settings in the runs after its first."""
-        baseline = Baseline(self.runs, self.policy.objective)
+        baseline = self.values
         for change in changes.items():
             ratios = []
             for run in [run for run in baseline.measured if change in run.config.items()][1:]:
@@ -157,6 +173,24 @@ class Evidence:
         expected = self._own_seconds(self.today.input_bytes or largest_of_late)
         return min(policy.max_slowdown, deadline / expected - 1 if expected else math.inf)
 
+    @cached_property
+    def saving_a_month(self) -> float | None:
+        """In money, if the logs' advice held in full. It is None until there is a log to go by."""
+        if not ((model := self._own_model) and (cost := model.billing.cost)):
+            return None
+        useful = list(filter(self.goal.has_use_for, suggestions_on(model)))
+        advised = {
+            name: value for each in choose(model, self.goal, useful) for name, value in each.changes.items()
+        }
+        # What only a run can show to be safe counts too, since a run will.
+        hopes = [advised, *(advised | dict(each.changes) for each in useful if each.needs_a_run)]
+        least = min(
+            (each.cost or cost for each in map(model.predict, filter(None, hopes)) if each), default=cost
+        )
+        times = sorted(run.time for run in self.every_run if not run.retry_of)[-RECENT:]
+        gaps = [later - earlier for earlier, later in pairwise(times)] or [DAY_SECONDS]
+        return max(cost - least, 0) * 30 * DAY_SECONDS / max(median(gaps), 1)
+
     @property
     def own_log(self) -> LoggedRun | None:
         """A run of the user's own settings."""
@@ -177,15 +211,14 @@ class Evidence:
         runs = _of_latest_code(self.runs)
         failed = [own | run.config for run in runs if not run.worked and run in self.blamed]
         tried = [*failed, *(own | run.config for run in runs if run.worked)]
-        return Guide(space, self.goal, baseline, best, tried, failed)
+        return Guide(space, self.goal, baseline, best, tried, failed, self.today.avoided_rules)
 
     def _own_seconds(self, input_bytes: float | None) -> float | None:
-        baseline = Baseline(self.runs, "time")
-        return next(filter(None, (baseline.at(run, input_bytes) for run in reversed(self.runs))), None)
+        return next(filter(None, (self.times.at(run, input_bytes) for run in reversed(self.runs))), None)
 
     @cached_property
     def _logged_runs(self) -> list[Run]:
-        return [run for run in self.every_run if run.setup == self.setup and run.worked and run.profile_event]
+        return [run for run in self.runs_of_setup if run.worked and run.profile_event]
 
     @cached_property
     def _own_model(self) -> StageModel | None:
@@ -195,7 +228,6 @@ class Evidence:
     def _best(self) -> ModelledRun | None:
         """The best changes at equal input that have kept the time limit, and never caused a failure."""
         objective, barred = self.policy.objective, [run.config for run in self.blamed]
-        values, times = Baseline(self.runs, objective), Baseline(self.runs, "time")
 
         def is_eligible(run: Run) -> bool:
             is_safe = run.config not in barred and self.hold.allows(run.config)
@@ -207,8 +239,8 @@ class Evidence:
         groups = like_runs(filter(is_eligible, _of_latest_code(self._logged_runs)))
         # A few runs are noisy, so the limit gets some slack.
         slowest = TODAYS_SLACK * self.time_limit * (self._own_seconds(self.usual_input) or math.inf)
-        in_time = [group for group in groups if mean(times, group) <= slowest]
-        best = min(in_time, key=lambda group: mean(values, group), default=[])
+        in_time = [group for group in groups if mean(self.times, group) <= slowest]
+        best = min(in_time, key=lambda group: mean(self.values, group), default=[])
         model = self._model(best) if best and best[0].config else None
         return ModelledRun(without(best[0].config, self.ignored), model) if model else None
 

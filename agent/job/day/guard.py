@@ -32,9 +32,7 @@ class Guard:
     guide: Guide | None
 
     def floors(self, largest_input: int) -> Floors:
-        evidence = self.evidence
-        runs = [run for run in evidence.every_run if run.setup == evidence.setup]
-        return Floors.in_production(self.space, self.own, runs, largest_input)
+        return Floors.in_production(self.space, self.own, self.evidence.runs_of_setup, largest_input)
 
     def allows(self, changes: Config) -> bool:
         if any(name not in self.space for name in changes) or changes in self.evidence.given_up:

@@ -13,12 +13,11 @@ from agent.search.options import Option as Dimension
 from agent.search.space import defaults_of
 from agent.spark import options, presets
 from agent.spark.choosing import LEAST_FURTHER_GAIN
-from agent.spark.guide import Guide
+from agent.spark.guide import Guide, suggestions_on
 from agent.spark.model import MODELLED
 from agent.spark.model.overhead import JVMS
 from agent.spark.option import Settings, Spec
 from agent.spark.ranges import between, one_of
-from agent.spark.rules import suggestions
 from agent.spark.rules.fitting import kept_overhead
 from agent.spark.run import LoggedRun
 from agent.spark.site import Site
@@ -140,7 +139,7 @@ def called_for(guide: Guide) -> dict[str, set[str]]:
     """Returns the values that the rules suggest for each option."""
     found: dict[str, set[str]] = {}
     for run in (guide.baseline, guide.best):
-        for suggestion in filter(guide.goal.has_use_for, suggestions(run.model)):
+        for suggestion in filter(guide.goal.has_use_for, suggestions_on(run.model)):
             for name, value in suggestion.changes.items():
                 found.setdefault(name, set()).add(value)
     return found

@@ -25,3 +25,10 @@ class Today:
     """Why no settings can be passed to this run, if that is so."""
     has_unreadable_files: bool = False
     """Whether the state or the study file could be read only in part."""
+    is_stopped: bool = False
+    """Whether the job's whole fleet is reverted."""
+    is_retry: bool = False
+    why_no_experiment: str = ""
+    avoided_rules: frozenset[str] = frozenset()
+    raised: tuple[str, ...] = ()
+    """The options in `own` that a retry has raised."""

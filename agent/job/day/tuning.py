@@ -14,6 +14,8 @@ from agent.job.configs import Change, changed_options, changes_between, changes_
 from agent.job.day import space as spaces
 from agent.job.day.evidence import Evidence
 from agent.job.day.guard import Guard
+from agent.job.rule_results import SEARCH
+from agent.job.run import Expectation
 from agent.search import Config, OnlineTuner, Role, Space
 from agent.search.problem import Forecaster
 from agent.spark import options
@@ -44,7 +46,7 @@ class Tuning:
         evidence, policy = self.evidence, self.evidence.policy
         tried = [run.config for run in evidence.runs]
         held = filter(evidence.hold.covers, set(options.OPTIONS).union(policy.space or (), *tried))
-        left_out = spaces.untouchable(policy) | evidence.ignored | set(held)
+        left_out = spaces.untouchable(policy) | evidence.ignored | set(held) | set(evidence.today.raised)
         if policy.space:
             return spaces.written(policy, left_out)
         guide = evidence.own_log and evidence.guide(spaces.auto(evidence.own_log, policy, evidence.today.own))
@@ -144,6 +146,21 @@ class Tuning:
             reason = self._guide.reason_for(change.option, change.after) if self._guide and is_ours else None
             changes.append(change.model_copy(update={"reason": reason or ""}))
         return changes
+
+    def expectation(self, experiment: Config, instead_of: Config) -> Expectation:
+        rules = []
+        if self._guide and experiment in map(self.sized_for_today, self.advice):
+            changes = changes_from(instead_of, experiment).items()
+            rules = [each.rule for change in changes if (each := self._guide.suggestion_for(*change))]
+        after, before = (
+            self._forecast([self.own | experiment, self.own | instead_of]) if self._forecast else (1, 1)
+        )
+        is_predicted = after != before and math.isfinite(after / before)
+        return Expectation(
+            rules=tuple(dict.fromkeys(rules)) or (SEARCH,),
+            instead_of=instead_of,
+            ratio=after / before if is_predicted else None,
+        )
 
     def warnings(self) -> Iterator[str]:
         """Yields why some of what the study asks for is not tried."""

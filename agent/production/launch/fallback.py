@@ -64,7 +64,7 @@ class Fallback:
             kept, bounds = self._read(), bounds_on_tuning(request.study)
             is_still_allowed = (
                 kept["safety_checks"] == SAFETY_CHECKS
-                and not request.obstacle
+                and not (request.obstacle or request.fleet_reverted_at)
                 and not asks_only_for_recommendations(request.study)
                 and (bounds is None or kept["bounds"] == _digest(bounds))
                 and (request.allow_repartitioning or not kept["allow_repartitioning"])

@@ -32,7 +32,7 @@ _WAITS = {
 class GivenSettings:
     def __init__(self, job: JobCommand) -> None:
         self.job, self.line = job, job.line
-        self._env = {**os.environ, **job.env, **variables_set_by(job.wrapper)}
+        self.env = {**os.environ, **job.env, **variables_set_by(job.wrapper)}
         self._conf = self._conf_folder() if self.line else None
         self._stated = {**(self.line.settings() if self.line else {}), **job.fixed}
         self.settings = self._before_the_line() | self._stated
@@ -55,7 +55,7 @@ class GivenSettings:
     @property
     def collectors(self) -> str:
         """The flags that choose a garbage collector, wherever they are set."""
-        flags = [self._env.get(name, "") for name in JAVA_VARIABLES]
+        flags = [self.env.get(name, "") for name in JAVA_VARIABLES]
         flags.append(_read_script(self._conf / "spark-env.sh") if self._conf else "")
         flags += [value for name, value in self.settings.items() if jvm.holds_flags(name)]
         return jvm.collectors_in(" ".join(flags))
@@ -110,7 +110,7 @@ class GivenSettings:
         if self._conf and line.reads_spark_defaults:
             files.insert(0, self._conf / "spark-defaults.conf")
         # Spark takes these for UTF-8 however they were saved, so only that shows what the job is given.
-        return settings_before_the_line(self._env, (_read(path).decode(errors="replace") for path in files))
+        return settings_before_the_line(self.env, (_read(path).decode(errors="replace") for path in files))
 
     def _named_files(self) -> list[Path]:
         names = self.line.properties_files() if self.line else []
@@ -118,10 +118,10 @@ class GivenSettings:
 
     def _conf_folder(self) -> Path | None:
         """A vendor's spark-submit may be a wrapper that lies far from Spark, and pip's is a copy."""
-        if chosen := self._env.get("SPARK_CONF_DIR"):
+        if chosen := self.env.get("SPARK_CONF_DIR"):
             return Path(self.job.folder or "", chosen)
         program, package = Path(self.job.spark_submit() or "spark-submit"), find_spec("pyspark")
-        homes = [self._env.get("SPARK_HOME"), Path(os.path.realpath(program)).parent.parent]
+        homes = [self.env.get("SPARK_HOME"), Path(os.path.realpath(program)).parent.parent]
         homes += [
             f"/etc/{program.name.removesuffix('-submit')}",
             Path(package.origin or "").parent if package else None,

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from agent.errors import InputError
 from agent.production.launch.job import JobCommand
+from agent.production.launch.member import Member
 from agent.spark import marks
 from agent.units import Value, as_settings
 
@@ -54,6 +55,14 @@ class Request:
     """Whether this machine has seen runs in it."""
     reverted_at: int = 0
     """As this machine remembers it. A journal with fewer events has lost a revert."""
+    fleet: str = ""
+    member: Member | None = None
+    """Both are for a job in a fleet, whose `study` is the policy file."""
+    fleet_reverted_at: int = 0
+    retry_of: str = ""
+
+    def in_fleet_as(self, member: Member) -> Request:
+        return replace(self, member=member, state=member.state_under(self.fleet))
 
     def check(self) -> None:
         named(self.state)
@@ -74,6 +83,9 @@ class RunInstructions:
     """The user's values of options that an earlier suggestion may have changed. None stands for unset."""
     reverted_at: int = 0
     """How many events the journal has, if the job is reverted."""
+    fleet_reverted_at: int = 0
+    is_left_out: bool = False
+    """Its fleet's policy does not include it."""
     logging: Mapping[str, str] = field(default_factory=dict)
     log_folder: str | None = None
     is_in_cluster: bool = False
@@ -111,3 +123,4 @@ class Receipt:
     failed_config: Mapping[str, Value] | None = None
     warnings: Sequence[str] = ()
     notices: Sequence[Notice] = ()
+    is_to_be_retried: bool = False

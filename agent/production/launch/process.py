@@ -78,6 +78,13 @@ def run_job(
             signal.signal(number, handler)
 
 
+def become(command: Sequence[str], env: Mapping[str, str]) -> NoReturn:
+    """Starts it in this process's place, with the signals that Python ignores back at their defaults."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvpe(command[0], list(command), env)
+
+
 def exit_as(code: int) -> NoReturn:
     if -code in _WITHOUT_CORE_DUMP:
         if -code != signal.SIGKILL:

@@ -20,7 +20,7 @@ MOST_LISTED = 200
 """Of the other applications, and of the skipped logs."""
 
 _COLUMNS = ("name", "about", "user", "runs", "failed", "cost", "used", "saving", "failed_cost", "retry_cost")
-_ADDED = ("code_saving", "total_saving")
+_ADDED = ("code_saving", "total_saving", "queue", "cost_a_month", "total_saving_a_month", "saved")
 
 
 def write_fleet(fleet: text.Record, prices: Prices, folder: Path) -> None:

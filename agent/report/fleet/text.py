@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from agent.report.phrases import cost_change, time_change
+from agent.report.phrases import aligned, cost_change, shortened_name, time_change
 from agent.spark.cost import Prices
 from agent.wording import count, number, percent
 from perfcollect.eventlog.denied import count_denied
@@ -14,7 +14,7 @@ from perfcollect.eventlog.denied import count_denied
 Record = Mapping[str, Any]
 
 MOST_JOBS, MOST_SLOWER, MOST_HELD = 10, 3, 3
-NAME_WIDTH, LONG_PERIOD_DAYS = 40, 62
+LONG_PERIOD_DAYS = 62
 
 
 def headline(fleet: Record, prices: Prices) -> str:
@@ -38,9 +38,17 @@ def scope(fleet: Record, prices: Prices) -> str:
     totals = fleet["totals"]
     runs, jobs = count(totals["runs"], "run"), count(len(fleet["jobs"]), "batch job")
     sentence = f"{runs} of {jobs}, {period(fleet)}, cost {prices.money(totals['cost'])}."
+    if totals["total_saving"]:
+        cost, saving = (prices.money(totals[f"{name}_a_month"]) for name in ("cost", "total_saving"))
+        sentence += f" At that rate a month costs {cost}, of which {saving} could be saved."
+    if totals["saved"]:
+        tuned = count(sum(bool(job["saved"]) for job in fleet["jobs"]), "job")
+        sentence += f" Tuning has already saved {prices.money(totals['saved'])} on {tuned}."
     days = (datetime.fromisoformat(fleet["to"]) - datetime.fromisoformat(fleet["from"])).days
     if days > LONG_PERIOD_DAYS:
-        sentence += f" All figures are sums over those {days:,} days; --since 30d gives the last month's."
+        sentence += (
+            f" The other figures are sums over those {days:,} days; --since 30d gives the last month's."
+        )
     return sentence
 
 
@@ -115,9 +123,9 @@ def lines(fleet: Record, prices: Prices) -> Iterator[str]:
         failed = f"{count(totals['failed'], 'run')} failed. " if totals["failed"] else ""
         notes.append(f"{failed}Failures and retries cost {prices.money(lost)}.")
     slower = sorted((job for job in jobs if job["slowdown"]), key=lambda job: -job["cost"])
-    notes += [f"{_cut(title(job))}: {slowdown(job['slowdown'])}" for job in slower[:MOST_SLOWER]]
+    notes += [f"{shortened_name(title(job))}: {slowdown(job['slowdown'])}" for job in slower[:MOST_SLOWER]]
     held = sorted(filter(_is_held_back, jobs), key=lambda job: -job["cost"])
-    notes += [f"{_cut(title(job))}: {job['held']['note']}" for job in held[:MOST_HELD]]
+    notes += [f"{shortened_name(title(job))}: {job['held']['note']}" for job in held[:MOST_HELD]]
     if others := fleet["others"]:
         kinds = ", ".join(sorted({other["kind"] for other in others}))
         runs = count(sum(other["runs"] for other in others), "application")
@@ -138,12 +146,5 @@ def _table(jobs: list[Record]) -> Iterator[str]:
         figures = f"{job['runs']:,}", number(job["cost"]), number(job["total_saving"])
         kinds = dict.fromkeys(each["kind"] for each in job["waste"] if not each["charged_to"])
         parts = [changes(job).replace("spark.", ""), f"mend {', '.join(kinds)}" if kinds else ""]
-        rows.append([_cut(title(job)), *figures, "; ".join(filter(None, parts))])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells, change in rows:
-        yield "  ".join((name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), change)).rstrip()
-
-
-def _cut(name: str) -> str:
-    half = NAME_WIDTH // 2
-    return name if len(name) <= NAME_WIDTH else f"{name[: half - 1]}…{name[-half:]}"
+        rows.append([shortened_name(title(job)), *figures, "; ".join(filter(None, parts))])
+    return aligned(rows)

@@ -8,6 +8,7 @@ from statistics import median
 from agent.job.gain import GainWording
 from agent.job.glossary import Term
 from agent.report.study.fitted import FittedStudy
+from agent.spark.observe import cost_of
 from agent.spark.packing import unpack
 from agent.spark.run import LoggedRun
 from agent.study.records import Trial
@@ -60,8 +61,7 @@ def _other_outcomes(fitted: FittedStudy) -> Iterator[Tile]:
     header, sides = fitted.study.header, fitted.sides
 
     def cost(trial: Trial) -> float | None:
-        held = header.prices.of(trial.totals.get("core_seconds", 0), trial.totals.get("gb_seconds", 0))
-        return trial.outcomes.get("cost") or held or None
+        return cost_of(trial.totals, header.prices) or None
 
     sizes = sides.pair(Term("input"), lambda trial: trial.input_bytes)
     is_like_for_like = not sizes or abs(sizes.change or 0) < SAME_INPUT

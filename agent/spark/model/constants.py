@@ -35,6 +35,8 @@ MISS_COST_AMONG_CACHES = 2.0
 # Contention
 LOCAL_CONTENTION, COMPILER_CONTENTION, COMPILING_SECONDS = 0.25, 0.45, 30
 """On one machine, for each unit of the logarithm of the tasks that run at once."""
+COMPUTING_FROM_SHARE = 0.25
+"""On one machine a task also waits for a core, so one that computes for this share of its time wants one."""
 SHUFFLE_WAIT_POWER, OTHER_WAIT_POWER = 0.5, 0.15
 """On a cluster, a wait grows with these powers of the tasks that share the network, disk or storage."""
 USUAL_WAIT_SHARE = 0.3

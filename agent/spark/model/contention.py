@@ -49,7 +49,8 @@ class Contention:
         run, logged = self.run, Size.logged(self.run)
         before, after = max(min(stage.tasks, logged.slots), 1), max(min(tasks, self.size.slots), 1)
         if run.is_on_one_machine:
-            return self._on_one_machine(after) / self._on_one_machine(before)
+            computing = min((1 - Waits.of(stage).other) / constants.COMPUTING_FROM_SHARE, 1)
+            return 1 + computing * (self._on_one_machine(after) / self._on_one_machine(before) - 1)
         old_hosts, new_hosts = self._hosts
         network = self._fetching(stage, self.size, new_hosts) / self._fetching(stage, logged, old_hosts)
         network *= (after / before) ** constants.SHUFFLE_WAIT_POWER

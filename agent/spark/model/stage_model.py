@@ -43,6 +43,7 @@ class StageModel:
         self.billing = Billing(run, prices)
         self._simulation = Simulation(run, self.costs, self._kind_of if may_sample else None)
         self._predictions: dict[object, Prediction] = {}
+        self._answers: dict[object, Prediction | None] = {}
 
     @property
     def replayed(self) -> Schedule:
@@ -69,9 +70,18 @@ class StageModel:
 
         Every input is `growth` times as large. Without a `cluster`, the job has the nodes that it needs.
         """
-        if self.why_unpredictable(changes, growth):
-            return None
-        effective = self.effective(changes)
+        asked = tuple(changes.items()), growth, cluster
+        if asked not in self._answers:
+            is_covered = not self.why_unpredictable(changes, growth)
+            self._answers[asked] = (
+                self._predict_once(self.effective(changes), growth, cluster) if is_covered else None
+            )
+        return self._answers[asked]
+
+    def _predict_once(
+        self, effective: Mapping[str, str], growth: float, cluster: Cluster | None
+    ) -> Prediction:
+        """Many spellings of a change share one replay."""
         key = frozenset(effective.items()), growth, cluster
         if key not in self._predictions:
             self._predictions[key] = self._predict(self.loads(effective, growth), cluster)

@@ -7,6 +7,7 @@ A rule is a function in `RULES`. Several suggestions from one rule are alternati
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 
 from agent.spark import options
 from agent.spark.heeding import why_ignored, why_refused
@@ -77,7 +78,8 @@ def suggestions(model: StageModel, rules: Sequence[Rule] = RULES) -> list[Sugges
         is_safe = not any(hazard_of(name, value, new) for name, value in changes.items())
         return bool(changes) and is_heeded and is_safe and not why_refused(run, new)
 
-    return list(filter(is_usable, (fitted(run, each) for rule in rules for each in rule(model))))
+    named = (replace(each, rule=rule.__name__) for rule in rules for each in rule(model))
+    return list(filter(is_usable, (fitted(run, each) for each in named)))
 
 
 def blocked_by_limits(model: StageModel, advised: Collection[str]) -> Iterator[str]:

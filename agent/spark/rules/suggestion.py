@@ -21,6 +21,7 @@ class Suggestion:
     """It takes resources away, and so is no use for making the job faster."""
     needs_a_run: bool = False
     """The log cannot show that it is safe, so it is for a study to try, and is never advised."""
+    rule: str = ""
 
 
 def suggest(reason: str, changes: Mapping[SparkOption, Value], saves_money: bool = False) -> Suggestion:
