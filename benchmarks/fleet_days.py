@@ -12,17 +12,23 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import pickle
 import random
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import astuple, replace
-from functools import partial
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+from agent.job.day import evidence
+from agent.spark.guide import stage_model
 from sparkbasics.sizes import GIB
 from testbed.simulated_fleet import Attempt, FleetJob
 from testbed.simulated_jobs import CORES, Shape, SimulatedJob
@@ -38,8 +44,11 @@ def best_shape(job: FleetJob, days: range, slowest: float = MOST_SLOWDOWN) -> Sh
     sample = days[::5]
     limit = slowest * sum(job.attempt(job.own, day).seconds for day in sample)
 
+    hardest = max(days, key=lambda day: job.job.as_on(day).live(job.size(day)))
+
+    @cache
     def cost(shape: Shape) -> float:
-        if any(job.job.as_on(day).dies(shape, job.size(day)) for day in days):
+        if job.job.as_on(hardest).dies(shape, job.size(hardest)):
             return float("inf")
         attempts = [job.attempt(shape, day) for day in sample]
         return (
@@ -68,6 +77,9 @@ def best_shape(job: FleetJob, days: range, slowest: float = MOST_SLOWDOWN) -> Sh
 
 def drawn(number: int, folder: Path, days: int, seed: int) -> tuple[FleetJob, Shape]:
     """Returns the job as its owner set it up, and its best settings."""
+    if (kept := folder / "days" / f"{number}.pickle").exists():
+        found: tuple[FleetJob, Shape] = pickle.loads(kept.read_bytes())
+        return found
     rng, job = random.Random(f"owner {seed} {number}"), SimulatedJob.drawn(number, seed)
     fleet_job = FleetJob(folder, job, Shape(0, 0, 0, 0), f"team-{number % 7}", ("etl", "reports")[number % 2])
     most_live = max(job.as_on(day).live(fleet_job.size(day)) for day in range(-PAST_DAYS, days))
@@ -81,9 +93,15 @@ def drawn(number: int, folder: Path, days: int, seed: int) -> tuple[FleetJob, Sh
         tuned = best_shape(fleet_job, range(-PAST_DAYS, days))
         fleet_job = replace(fleet_job, own=replace(tuned, heap=tuned.heap + GIB / 2))
     for day in range(-PAST_DAYS, 0):
-        if not (fleet_job.logs / f"application{day}").exists():
-            fleet_job.run_untuned(day)
-    return fleet_job, best_shape(fleet_job, range(days))
+        fleet_job.run_untuned(day)
+    found = fleet_job, best_shape(fleet_job, range(days))
+    kept.write_bytes(pickle.dumps(found))
+    return found
+
+
+def remember_models() -> None:
+    """A job stays with one process, which keeps its stage models. That changes no decision."""
+    mock.patch.object(evidence, "stage_model", lru_cache(1024)(stage_model.__wrapped__)).start()
 
 
 def run_day(job: FleetJob, day: int) -> list[Attempt]:
@@ -114,7 +132,10 @@ def report(jobs: Sequence[tuple[FleetJob, Shape]], days: Sequence[Sequence[list[
     print("The rest went on", ", ".join(f"{name} {cost / possible:.1%}" for name, cost in lost.most_common()))
     print(f"Of {sums['runs']} runs we made {sums['caused']} fail, and {sums['unfinished']} never finished.")
     totals = sparktune("status", "--fleet", jobs[0][0].root)["totals"]
-    print("The statement:", {key: totals[key] for key in ("saved_cost", "saved_cost_interval", "caused", "rescued")})
+    print(
+        "The statement:",
+        {key: totals[key] for key in ("saved_cost", "saved_cost_interval", "caused", "rescued")},
+    )
 
 
 def main() -> None:
@@ -127,13 +148,21 @@ def main() -> None:
     given = parser.parse_args()
     (out := given.out.resolve()).joinpath("days").mkdir(parents=True, exist_ok=True)
     (out / "policy.yaml").write_text(POLICY)
-    with ProcessPoolExecutor(given.workers) as pool:
-        jobs = list(pool.map(partial(drawn, folder=out, days=given.days, seed=given.seed), range(given.jobs)))
-        (out / "best.json").write_text(json.dumps([[astuple(job.own), astuple(best)] for job, best in jobs]))
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(ProcessPoolExecutor(1, initializer=remember_models))
+            for _ in range(given.workers)
+        ]
+
+        def for_each_job(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+            futures = [worker.submit(function, item) for worker, item in zip(cycle(workers), items)]
+            return [future.result() for future in futures]
+
+        jobs = for_each_job(partial(drawn, folder=out, days=given.days, seed=given.seed), range(given.jobs))
         if not (out / "root").exists():
             sparktune("fleet", out / "logs", "--start", out / "root", "--cache", out / "cache")
         days = [
-            list(pool.map(partial(run_day, day=day), [job for job, _ in jobs])) for day in range(given.days)
+            for_each_job(partial(run_day, day=day), (job for job, _ in jobs)) for day in range(given.days)
         ]
     report(jobs, days)
 

@@ -12,7 +12,10 @@ _EXIT_CODE = r"(?:exited with code|[Ee]xit (?:code|status)):? \(?"
 _EXIT_FOR_HEAP = rf"{_EXIT_CODE}52\b"
 _KILLED_BY_YARN = r"exceeding (?:\w+ )?memory limits|beyond (?:the )?'?\w+'? memory limit"
 _KILLED_BY_KUBERNETES = r"\bOOMKilled\b"
-OUT_OF_HEAP = rf"(?<!Gpu)OutOfMemoryError(?!.*(?:RMM|GPU|[Dd]irect buffer|native thread))|{_EXIT_FOR_HEAP}"
+# On YARN, Spark starts executors with -XX:OnOutOfMemoryError='kill %p'. YARN's own kills have other statuses.
+_KILLED_ITSELF = r"Exit status: 143\b[\s\S]{0,600}?Killed by external signal"
+_OUT_OF_MEMORY_ERROR = r"(?<!Gpu)OutOfMemoryError(?!.*(?:RMM|GPU|[Dd]irect buffer|native thread))"
+OUT_OF_HEAP = f"{_OUT_OF_MEMORY_ERROR}|{_EXIT_FOR_HEAP}|{_KILLED_ITSELF}"
 """A failure that a larger heap would mend."""
 OUT_OF_CONTAINER_MEMORY = (
     rf"{_KILLED_BY_YARN}|{_KILLED_BY_KUBERNETES}|{_EXIT_CODE}(?:137|-104)\b|[Dd]irect buffer memory"

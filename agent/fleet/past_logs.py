@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from agent.fleet.jobs import Application, RecurringJob
 from sparkbasics.locations import is_url
 
-LATEST = 6
+LATEST = 8
 
 
 class LineLogs(NamedTuple):
@@ -33,8 +34,9 @@ def logs_by_line(jobs: Sequence[RecurringJob]) -> dict[str, LineLogs]:
 
 def _telling(applications: Sequence[Application]) -> list[str]:
     largest = max(applications, key=lambda each: each.last.input_bytes or 0)
+    smallest = min(applications, key=lambda each: each.last.input_bytes or math.inf)
     highest = max(applications, key=lambda each: each.last.peak_heap_bytes)
-    return list(dict.fromkeys(each.source for each in (largest, highest, *applications[-LATEST:])))
+    return list(dict.fromkeys(each.source for each in (largest, smallest, highest, *applications[-LATEST:])))
 
 
 def _from_anywhere(source: str) -> str:

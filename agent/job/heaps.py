@@ -60,7 +60,10 @@ class Floors:
             )
             logged = _on_largest_input([run for run in measured if name in run.heap_needs], SAME_INPUT)
             enough = min((_shown_enough(run, name, own) for run in logged), default=0)
-            least[name] = min(own_size, max(next_step, enough))
+            died_with = (
+                _amount(name, (own | run.config)[name]) for run in runs if name in (run.more_memory or ())
+            )
+            least[name] = min(own_size, max(next_step, enough, LEAST_HEADROOM * max(died_with, default=0)))
         return cls(least, own)
 
     @classmethod

@@ -19,6 +19,8 @@ class Membership(Record):
     name: str
     user: str = ""
     queue: str = ""
+    is_named: bool = False
+    """Otherwise it goes by its main class or file."""
 
 
 class Policy(Record):

@@ -93,7 +93,7 @@ class Identity:
         """A job with a name of its own may gain or lose a few steps, and read another path."""
         if self.key or self.kind != "batch":
             return True
-        if _is_generic(self.name):
+        if is_generic(self.name):
             is_whole = self.is_whole and other.is_whole
             pairs = ((self.steps, other.steps), (self.tables, other.tables))
             return all(_shared(ours, theirs, of_both=is_whole) >= NEARLY_ALL for ours, theirs in pairs)
@@ -145,7 +145,7 @@ def _without_drawn_suffixes(runs: Sequence[Identity]) -> list[Identity]:
 
 
 @lru_cache(maxsize=4096)
-def _is_generic(name: str) -> bool:
+def is_generic(name: str) -> bool:
     return bool(_GENERIC.fullmatch(name.rstrip("*-_ ") or name))
 
 

@@ -17,7 +17,6 @@ from agent.job.day.today import Today
 from agent.job.day.tuning import LEAST_SLOWDOWN, Tuning, tuning_of
 from agent.job.history import History
 from agent.job.policy import Policy
-from agent.job.rule_results import SEARCH
 from agent.job.run import Expectation, Role, Run
 from agent.search import Config
 
@@ -163,9 +162,8 @@ def _from_tuner(tuning: Tuning, best: Config) -> Plan:
     if role == "search":
         otherwise = tuning.sized_for_today(best)
         experiment = tuning.sized_for_today(tuning.without_idle_changes(config, best))
-        expected = tuning.expectation(experiment, otherwise)
-        is_avoided = SEARCH in expected.rules and SEARCH in tuning.evidence.today.avoided_rules
-        if experiment and experiment != otherwise and not is_avoided:
+        if experiment and experiment != otherwise:
+            expected = tuning.expectation(experiment, otherwise)
             changes = (f"{each}. {each.reason}".strip() for each in tuning.explain(experiment, otherwise))
             return Plan("experiment", experiment, f"An experiment. {' '.join(changes)}", expected)
     return _best_for_today(tuning, best)

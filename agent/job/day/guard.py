@@ -11,12 +11,15 @@ from agent.job.day.space import RESOURCES, called_for
 from agent.job.heaps import Floors
 from agent.search import Config, Space, Value
 from agent.spark import options
+from agent.spark.choosing import LEAST_FURTHER_GAIN
 from agent.spark.guide import Guide
 from agent.spark.heeding import above_the_ceiling, why_refused
 from agent.spark.limits import EMR_SERVERLESS, Limits
 from agent.spark.model import MODELLED, StageModel
+from agent.spark.model.memory import RESERVED
 from agent.spark.model.overhead import JVMS
 from agent.spark.option import Settings
+from agent.spark.rules import HEADROOM
 from agent.spark.rules.fitting import kept_overhead
 from agent.spark.safety import hazard_of
 from agent.units import as_settings
@@ -84,7 +87,24 @@ class Guard:
             return False
         if (predicted := model.predict(modelled)) is None:
             return self._is_small_step(changes, LARGEST_UNPREDICTED_STEP)
-        return predicted.seconds <= self._slowest * model.run.seconds and not self._is_risky(model, changes)
+        is_in_time = predicted.seconds <= self._slowest * model.run.seconds
+        return (
+            is_in_time
+            and not self._is_risky(model, changes)
+            and self._pays_for_tight_heaps(self.guide, changes)
+        )
+
+    def _pays_for_tight_heaps(self, guide: Guide, changes: Config) -> bool:
+        """An untried heap with little room above the peak may fail a run, so it must gain noticeably."""
+        best = guide.best
+        for heap in (heap for heap in options.HEAPS if heap.name in changes):
+            size, peak = heap.amount(changes[heap.name]) or 0, best.model.run.highest_peak(heap)
+            is_tight = peak and size < min(HEADROOM * peak + RESERVED, best.model.run.settings.amount(heap))
+            if is_tight and not self._has_worked(heap.name, changes[heap.name]):
+                tight, roomy = guide.forecast([best.config | {heap.name: changes[heap.name]}, best.config])
+                if tight > (1 - LEAST_FURTHER_GAIN) * roomy:
+                    return False
+        return True
 
     def _has_worked(self, name: str, value: Value) -> bool:
         return any(config.get(name) == value for config in self.evidence.working_configs)

@@ -87,6 +87,7 @@ class Tuning:
             try_first=self.advice,
             forecast=self._forecast,
             allow=lambda config: self.guard.allows(self._changes(config)),
+            explore=SEARCH not in evidence.today.avoided_rules,
         )
         for run in evidence.runs:
             is_telling = policy.objective in run.outcomes or run in evidence.blamed

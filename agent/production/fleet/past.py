@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -24,7 +25,7 @@ from agent.spark.run import LoggedRun
 from agent.state.journal import JobJournal
 from perfcollect import FormatError, Profile, StoredLog, list_event_logs
 
-LATEST, MOST_READ = 6, 64
+LATEST, MOST_READ = 8, 64
 OLDEST_SECONDS = 93 * 86400
 
 
@@ -115,11 +116,12 @@ class Past:
 
 
 def _telling(runs: Sequence[PastRun]) -> list[PastRun]:
-    """Returns the latest, the one with the largest input, and the one with the highest peak."""
+    """Returns the latest, those with the largest and the smallest input, and that with the highest peak."""
     whole = [run for run in runs if run.profile.ended]
     good = [run for run in whole if run.profile.status == "succeeded"]
     kept = good[-LATEST:]
     if good:
         kept.append(max(whole, key=lambda run: input_bytes(run.profile) or 0))
+        kept.append(min(good, key=lambda run: input_bytes(run.profile) or math.inf))
         kept.append(max(good, key=lambda run: LoggedRun(run.profile).peak_heap_bytes or 0))
     return [run for run in whole if any(run is each for each in kept)]

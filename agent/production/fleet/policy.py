@@ -62,7 +62,8 @@ class FleetPolicy(Record):
         takes_part = (self.include is None or has(self.include)) and not has(self.exclude)
         if not (takes_part if rule is None or rule.tune is None else rule.tune):
             return None
-        membership = Membership(name=member.name, user=member.user, queue=member.queue)
+        is_named = member.name not in member.other_names
+        membership = Membership(name=member.name, user=member.user, queue=member.queue, is_named=is_named)
         return (rule.policy if rule else self.usual).model_copy(update={"member": membership})
 
 

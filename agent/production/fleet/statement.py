@@ -98,7 +98,7 @@ def _jobs(root: FleetRoot, month: str | None, warnings: list[str]) -> list[_Job]
 def _row(job: _Job, is_reverted: bool) -> Document:
     summary, cost = job.summary, job.totals.cost
     found = [msgspec.structs.asdict(each) | {"cost": each.share * cost} for each in summary.findings]
-    own = {"id": job.id, "name": summary.name, "name_in_log": summary.name_in_log}
+    own = {"id": job.id, "name": summary.name}
     own |= {"user": summary.user, "queue": summary.queue}
     stopped: Document = (
         {"mode": "reverted", "config": {}, "changes": [], "config_since": None} if is_reverted else {}

@@ -16,6 +16,7 @@ from agent.production.status import status_of
 from agent.spark.account import Account
 from agent.spark.findings import findings
 from agent.spark.guide import stage_model
+from agent.spark.identity import is_generic
 from agent.spark.packing import unpack
 from agent.state.journal import JobJournal, event_name
 from agent.storage.objects import open_store
@@ -42,7 +43,7 @@ class JobSummary(msgspec.Struct):
     name: str
     user: str
     queue: str
-    name_in_log: str
+    name_on_line: str
     status: dict[str, Any]
     months: dict[str, dict[str, Any]]
     """Each month's `Totals`."""
@@ -68,14 +69,15 @@ def refreshed(state: str) -> JobSummary | None:
     if (member := history.policy.member) is None:
         return None
     status = status_of(journal)
+    name_in_log = next(filter(None, (run.name_in_log for run in reversed(history.runs))), "")
     found, mended_share = _open_findings(journal, history)
     summary = JobSummary(
         LAYOUT,
         journal.length,
-        member.name,
+        member.name if member.is_named or is_generic(name_in_log) else name_in_log,
         member.user,
         member.queue,
-        next(filter(None, (run.name_in_log for run in reversed(history.runs))), ""),
+        member.name,
         status.model_copy(update={"history": status.history[-RUNS_LISTED:]}).model_dump(mode="json"),
         {month: totals.model_dump() for month, totals in history.months().items()},
         found,
@@ -96,7 +98,7 @@ def states_named(root: str, name: str) -> list[str]:
     alike = [state for job_id, state in states.items() if job_id.rpartition("-")[0] == slug(name)]
     for among in (alike, states.values()):
         summaries = ((state, summary_of(state)) for state in among)
-        if named := [state for state, each in summaries if each and name in (each.name, each.name_in_log)]:
+        if named := [state for state, each in summaries if each and name in (each.name, each.name_on_line)]:
             return named
     raise InputError(
         f"--job: {fleet.store.location} has no job {Member.named(name).name}. `sparktune status` lists them."

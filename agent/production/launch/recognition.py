@@ -29,7 +29,7 @@ def recognised(given: GivenSettings) -> Member | None:
         return None
     main = [line.application, *line.values("--class")][-1]
     files = masked_path(line.application).rpartition("/")[2]
-    known_as = (*line.values("--class")[-1:], files, files.rpartition(".")[0])
+    known_as = tuple(map(redact, (*line.values("--class")[-1:], files, files.rpartition(".")[0])))
     key, user, queue = (
         line_key(main, " ".join(line.job_arguments)),
         _user(line, given),
@@ -37,7 +37,7 @@ def recognised(given: GivenSettings) -> Member | None:
     )
     if name := settings.get(marks.JOB):
         return Member(Member.named(name).id, redact(name), user, queue, known_as, key)
-    name = redact(_DRAWN_SUFFIX.sub("*", masked(settings.get("spark.app.name", "")))) or redact(known_as[0])
+    name = redact(_DRAWN_SUFFIX.sub("*", masked(settings.get("spark.app.name", "")))) or known_as[0]
     path = host_path(line.application)
     place = masked_path(os.path.normpath(Path(path).absolute()) if path else line.application)
     return Member(

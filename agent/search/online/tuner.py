@@ -62,6 +62,7 @@ class OnlineTuner:
         try_first: Sequence[Mapping[str, Value]] = (),
         forecast: Forecaster | None = None,
         allow: Callable[[Config], bool] | None = None,
+        explore: bool = True,
     ) -> None:
         check_direction(direction)
         if not 0 < max_slowdown < math.inf:
@@ -73,7 +74,7 @@ class OnlineTuner:
         )
         self._baseline = space.encode([baseline])[0]
         self._suggested = space.encode([laid_over(self._problem, config) for config in try_first])
-        self._max_slowdown, self._allow = max_slowdown, allow
+        self._max_slowdown, self._allow, self._explores = max_slowdown, allow, explore
         self._told: list[Measurement] = []
         self._roles: list[Role] = []
         self._asked: list[Proposal] = []
@@ -163,6 +164,8 @@ class OnlineTuner:
                 and risk.chance(point[None])[0] < MOST_FAILURE_CHANCE_IF_SUGGESTED
             ):
                 return np.asarray(point)
+        if not self._explores:
+            return None
         rng = self._problem.rng(len(self._told), 5)
         experiments = Experiments(self._model, risk, incumbent, self._max_slowdown, self._allowed, rng)
         can_predict = self._problem.forecast or self._roles.count("search") >= INITIAL_EXPERIMENTS
