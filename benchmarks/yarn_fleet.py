@@ -96,13 +96,11 @@ def report(days: dict[tuple[str, int], Outcome], twins: dict[tuple[str, int], Ou
     charges = [charge for each in days.values() for charge in each.charges]
     for key in ("core_seconds", "gb_seconds"):
         charged = sum(getattr(each, key) for each in charges)
-        print(
-            f"{key}: {totals[key]:.0f} in the statement, {charged:.0f} by YARN ({totals[key] / charged - 1:+.1%})"
-        )
+        stated = totals[key]
+        print(f"{key}: {stated:.0f} in the statement, {charged:.0f} by YARN ({stated / charged - 1:+.1%})")
     untuned = sum(charge.cost for job, day in days for charge in twins[job, rows_on(day)].charges)
-    print(
-        f"By YARN, the twins cost {untuned:.5f} USD, and {untuned - sum(each.cost for each in charges):.5f} USD was saved."
-    )
+    saved = untuned - sum(each.cost for each in charges)
+    print(f"By YARN, the twins cost {untuned:.5f} USD, and {saved:.5f} USD was saved.")
     print(
         "The statement:",
         {key: totals[key] for key in ("saved_cost", "saved_cost_interval", "caused", "rescued")},

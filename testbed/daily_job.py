@@ -1,9 +1,11 @@
 """A made-up daily job with too many partitions and too much memory, and a spark-submit that runs it at once.
 
 As a program, the job takes its input's size as a multiple of the usual, and a file to note its line in.
+DAILY_SIZE overrides that size, and DAILY_WRITE gives it a write, in the words of a plan.
 """
 
 import json
+import os
 import random
 import sys
 import uuid
@@ -23,6 +25,7 @@ OWN = {
     EXECUTOR_HEAP.name: "8g",
     "spark.executor.instances": "2",
 }
+_WRITE = "Execute InsertIntoHadoopFsRelationCommand"
 USUAL_BYTES, LIVE_BYTES = 64 * MIB, 700 * MIB
 OUT_OF_MEMORY = "java.lang.OutOfMemoryError: Java heap space"
 
@@ -64,13 +67,21 @@ def install(folder):
     return program
 
 
+def _started_with(words):
+    command = " ".join(["org.apache.spark.deploy.SparkSubmit", *words])
+    return f'"System Properties":{json.dumps({"sun.java.command": command})},'
+
+
 def _submit(program, *words):
     line, defaults = SubmitLine.parse(words), Path(program).parents[1] / "conf/spark-defaults.conf"
     settings = parse_properties(defaults.read_text() if defaults.exists() else "") | line.settings()
     size, launches, *rest = line.job_arguments
     with Path(launches).open("a") as file:
         print(json.dumps(words), file=file)
-    log, _, worked = run(settings, float(size), shuffles=int(rest[0]) if rest else 1)
+    size = os.environ.get("DAILY_SIZE", size)
+    plan = event_logs.finished_query(_WRITE, os.environ["DAILY_WRITE"]) if "DAILY_WRITE" in os.environ else ()
+    log, _, worked = run(settings, float(size), shuffles=int(rest[0]) if rest else 1, plan=plan)
+    log = log.replace('"Spark Properties":', _started_with(words) + '"Spark Properties":', 1)
     if settings.get("spark.eventLog.enabled") == "true":
         Path(host_path(settings["spark.eventLog.dir"]), f"application_{uuid.uuid4().hex}").write_text(log)
     print("the answer")

@@ -46,10 +46,12 @@ class FleetJob:
     own: Shape
     user: str = "etl"
     queue: str = "default"
+    url: str = ""
+    """The fleet's root, if that is not in the folder."""
 
     @property
     def root(self):
-        return str(self.folder / "root")
+        return self.url or str(self.folder / "root")
 
     @property
     def logs(self):
@@ -71,7 +73,7 @@ class FleetJob:
         """Returns its attempts. Its last log takes the place of the one before, to spare the disk."""
         words = self._words(day)
         job = JobCommand(words, env={"SPARK_CONF_DIR": str(self.folder), "SPARK_USER": self.user})
-        request = Request("", 20, policy, job=job, fleet=self.root).in_fleet_as(
+        request = Request("", 300, policy, job=job, fleet=self.root).in_fleet_as(
             recognised(GivenSettings(job))
         )
         attempts = []

@@ -95,6 +95,19 @@ class SimulatedJob:
             new_code_on=rng.randrange(10, 50) if rng.random() < 0.3 else None,
         )
 
+    @classmethod
+    def steady(cls, name, **traits):
+        """One whose every day is alike."""
+        calm = {"noise": 0.01, "weekend": 1, "growth": 0, "month_end": 1, "new_code_on": None}
+        sizes = {
+            "blocks": 4,
+            "scan_seconds": 20,
+            "shuffle_seconds": 40,
+            "serial_seconds": 200,
+            "live_bytes": GIB,
+        }
+        return replace(cls.drawn(0), name=name, **calm | sizes | traits)
+
     def size_on(self, day, date):
         """As a multiple of the usual input. `day` counts from the first under sparktune."""
         by_calendar = self.month_end if date.day == 1 else self.weekend if date.weekday() > 4 else 1

@@ -56,6 +56,8 @@ def run_in_fleet(request: Request, words: Sequence[str], env: Mapping[str, str])
     with _only_warning():
         if not request.fleet.strip():
             raise InputError("--fleet is empty, so the job runs with your own settings.")
+        if job.wrapper and not job.program:
+            job.check()
         member = recognised(GivenSettings(job))
     if member:
         return run(request.in_fleet_as(member), words, env)

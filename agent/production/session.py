@@ -87,7 +87,7 @@ def begin_under(terms: Terms, request: Request, journal: JobJournal) -> RunInstr
     memory = {each.option: render(each.after or "") for each in raised}
     if request.earlier_log:
         _take_earlier_log(journal, request.earlier_log, policy, declared, warnings)
-    if not (request.job or policy.space or journal.length):
+    if not (request.job or request.member or policy.space or journal.length):
         raise FirstCallError(_NO_SPACE)
     unseen = unseen_options(policy, journal.history, is_line_seen=bool(own and own.are_all_seen))
     policy = policy.model_copy(update={"unseen": unseen})

@@ -72,7 +72,9 @@ class FleetRoot:
 
     def keep(self, policy: FleetPolicy) -> None:
         if policy != self.policy:
-            self.store.replace(POLICY, policy.model_dump_json().encode())
+            # The job may belong to an account that can write only its own state.
+            with suppress(StorageError):
+                self.store.replace(POLICY, policy.model_dump_json().encode())
 
     def claim_experiment(self, most: int) -> bool:
         """Each of a day's experiments creates a numbered object, which only one writer can."""
