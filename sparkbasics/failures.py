@@ -21,6 +21,8 @@ OUT_OF_CONTAINER_MEMORY = (
     rf"{_KILLED_BY_YARN}|{_KILLED_BY_KUBERNETES}|{_EXIT_CODE}(?:137|-104)\b|[Dd]irect buffer memory"
 )
 """A failure that more memory beside the heap would mend."""
+JVM_CRASH = rf"{_EXIT_CODE}(?:132|134|139)\b"
+"""Native code ended it, with an illegal instruction, an abort or a segmentation fault."""
 PYTHON_WORKER_CRASH = "Python worker exited unexpectedly"
 
 # These explain whatever follows them: a JVM short of memory goes on to fail in many other ways.

@@ -43,6 +43,8 @@ def print_result(result: Result, folder: Path, as_json: bool) -> None:
             print(f"\nYour command with these values:\n  {result.command}")
         for note in result.command_notes:
             print(printable(note))
+    if result.engine_note:
+        print(f"\n{printable(result.engine_note)}")
     if result.held:
         print(f"\n{printable(result.held.note)}")
     if result.command:

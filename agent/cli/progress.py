@@ -103,6 +103,8 @@ def _line(study: Study, trial: Trial) -> str:
 def _about_the_answer(study: Study, trial: Trial) -> Iterator[str]:
     if how := study.outputs.differing.get(trial.trial):
         yield f"The output of run {trial.trial} is not the baseline's: {how}."
+    if study.engine and study.engine.why_ruled_out and not study.outputs.needs_baseline:
+        yield study.engine.why_ruled_out
     if any(map(study.hold.covers, study.space)) and not study.outputs.needs_baseline:
         yield f"The options that move rows are held. {study.hold.why}"
 

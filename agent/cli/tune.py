@@ -37,6 +37,8 @@ def tune(
     prior: Prior = None,
     repeatable: Repeatable = False,
     allow_repartitioning: AllowRepartitioning = False,
+    engine: Annotated[str | None, typer.Option(metavar="E", help="Also try a native engine: comet.")] = None,
+    engine_jar: Annotated[str | None, typer.Option(metavar="PATH", help="Its jar, if not Maven's.")] = None,
     out: Out = None,
     as_json: Json = False,
 ) -> None:
@@ -50,7 +52,9 @@ def tune(
     """
     from agent.cli.progress import live_progress
     from agent.live import session
+    from agent.live.engine import WantedEngine
 
+    wanted = WantedEngine.named(engine, engine_jar)
     file = study_of(
         ctx,
         study,
@@ -65,7 +69,7 @@ def tune(
     folder = out or _default_folder(file, study)
     try:
         with live_progress() as watch:
-            result = session.tune(file, folder, watch)
+            result = session.tune(file, folder, watch, wanted)
     except KeyboardInterrupt:
         say(f"Stopped. Every finished run is in {folder}, and the same command carries on.")
         raise

@@ -11,16 +11,17 @@ import msgspec
 
 from agent.fleet.cache import Cache, key_of
 from agent.fleet.jobs import RecurringJob
-from agent.fleet.proof import submit_arguments
 from agent.fleet.scan import Track
 from agent.fleet.summary import RunSummary, restore
 from agent.fleet.workers import Workers
 from agent.spark import options
 from agent.spark.advice import SAME_INPUT, advise
 from agent.spark.choosing import Goal
+from agent.spark.engine.gain import EngineGain
 from agent.spark.held import HeldOptions
 from agent.spark.holds import Hold
 from agent.spark.input_size import input_bytes
+from agent.spark.lines import submit_arguments
 from agent.spark.machines import Cluster
 from agent.spark.model import MODELLED, StageModel
 from agent.spark.option import SparkOption
@@ -92,6 +93,7 @@ class JobAdvice(msgspec.Struct, frozen=True):
     cluster: Cluster | None = None
     cluster_change: str = ""
     """Both are for a job that pays for machines, and is advised others."""
+    engine: EngineGain | None = None
 
 
 class _Task(NamedTuple):
@@ -160,6 +162,7 @@ def _sized(plain: JobAdvice, profile: Profile, larger: Profile | None, demands: 
         writes=tuple({name: None for write in writes for name in (write.target, write.path) if name}),
         warnings=(*advice.warnings, *(_unchecked(larger) if advice.has_changes and not suits_larger else ())),
         held=advice.held,
+        engine=advice.engine,
         cluster=advice.cluster,
         cluster_change=f"{advice.cluster} in place of {advice.model.billing.cluster}"
         if advice.cluster

@@ -9,10 +9,9 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from agent.fleet.advice import Demands, advise_all
+from agent.fleet.advice import Demands, JobAdvice, advise_all
 from agent.fleet.cache import Cache
 from agent.fleet.jobs import RecurringJob, jobs_in
-from agent.fleet.proof import proving_command
 from agent.fleet.realised import already_saved
 from agent.fleet.scan import Scan, Skipped, Track
 from agent.fleet.slowdown import find_slowdown
@@ -22,6 +21,7 @@ from agent.fleet.workers import Workers
 from agent.spark.choosing import Goal
 from agent.spark.cost import Prices
 from agent.spark.early_end import early_end_warning
+from agent.spark.lines import proving_command, trying_command
 from agent.spark.machines import cluster_record
 from agent.wording import count
 
@@ -159,6 +159,7 @@ def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, 
         },
         "findings": [f"{each.what} {each.cure}" for each in waste.found],
         "waste": [asdict(each) for each in sorted(waste.found, key=lambda each: -each.cost)],
+        "engine": _engine(advice, waste.cost),
         "held": advice.held and asdict(advice.held),
         "warnings": [*_warnings(job, prices), *advice.warnings],
         "history": [
@@ -173,6 +174,16 @@ def _job(job: RecurringJob, waste: JobWaste, prices: Prices, shares_name: bool, 
             for each in job.ended
         ],
     }
+
+
+def _engine(advice: JobAdvice, cost: float) -> Document | None:
+    """Its saving is in no total, since only a run can show that the output stays."""
+    if not (engine := advice.engine):
+        return None
+    if not (engine.is_likely and engine.speedup):
+        return asdict(engine) | {"saving": None, "command": None}
+    command = trying_command(engine.name, advice.arguments)
+    return asdict(engine) | {"saving": cost * (1 - 1 / engine.speedup), "command": command}
 
 
 def _warnings(job: RecurringJob, prices: Prices) -> Iterator[str]:

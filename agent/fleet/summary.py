@@ -27,7 +27,7 @@ from agent.spark.rescue import rescue
 from agent.spark.run import LoggedRun
 from perfcollect import Profile
 from perfcollect.eventlog.profile import Held
-from sparkbasics.containers import cores_per_task
+from sparkbasics.containers import cores_per_task, off_heap_bytes
 from sparkbasics.failures import root_cause
 from sparkbasics.settings import queue_of
 
@@ -118,7 +118,7 @@ def summarise(profile: Profile) -> tuple[RunSummary, bytes]:
         gb_seconds=max(held.gb_seconds, 0),
         busy_share=min(share * clean.sums.task_duration_ms / 1000, 1),
         retried_share=min(share * sum(s.failed_seconds + s.killed_seconds for s in clean.stages), 1),
-        heap_share=min((run.peak_heap_bytes or 0) / max(run.settings.amount(run.heap), 1), 1) or 1,
+        heap_share=_used_share_of_memory(run),
         input_bytes=input_bytes(clean),
         spilled_bytes=clean.sums.disk_spilled_bytes,
         reads=largest_reads(reads_by_stage(clean).values()),
@@ -164,3 +164,9 @@ def _about(profile: Profile) -> str:
         if tables := Counter(operator.table for operator in operators if operator.table):
             return f"{verb} {tables.most_common(1)[0][0]}"
     return profile.slowest_stages[0].name if profile.slowest_stages else ""
+
+
+def _used_share_of_memory(run: LoggedRun) -> float:
+    """No peak shows what is used off the heap, so that counts as used."""
+    off_heap, heap = off_heap_bytes(run.settings.given), max(run.settings.amount(run.heap), 1)
+    return (min(run.peak_heap_bytes or heap, heap) + off_heap) / (heap + off_heap)

@@ -46,7 +46,13 @@ def _output(target: str, writes: Sequence[Write], content: Fingerprint | None) -
     if content:
         problem = shortened(message_without_literals(content.problem), LONGEST_PROBLEM).rstrip(".")
         return Output.model_validate(
-            {"target": target, "rows": rows, "columns": content.columns, "unread": problem}
+            {
+                "target": target,
+                "rows": rows,
+                "columns": content.columns,
+                "buckets": content.buckets,
+                "unread": problem,
+            }
         )
     if rows == 0:
         return Output(target=target, rows=0)

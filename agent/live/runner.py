@@ -17,6 +17,7 @@ from agent.live.repeats import refuse_to_repeat
 from agent.live.survey import Survey
 from agent.live.writes import RunWrites
 from agent.spark import jvm, marks
+from agent.spark.engine.switch import is_on
 from agent.spark.observation import Observation
 from agent.spark.observe import is_complete, observe
 from agent.spark.options import find
@@ -82,6 +83,10 @@ class LiveRunner(Runner):
                 )
                 observation = self._observe(launch, study, outcome, usage, size, log)
                 observation = writes.added_to(observation, log, outcome.log, self._longest())
+                if observation.status == "ok" and study.header.engine and is_on(launch.config):
+                    observation = _failed_if(
+                        observation, study.header.engine.why_not_counted(log, launch.config)
+                    )
                 if observation.status == "ok" and self._file.workload.verify:
                     observation = _verified(observation, hooks, launch, study)
             except KeyboardInterrupt:
@@ -112,7 +117,8 @@ class LiveRunner(Runner):
         return min(self._file.workload.timeout, max(self._deadline - time.time(), 1))
 
     def _launch(self, launch: Launch, study: Study, scratch: Path, cut_off: float) -> tuple[RunEnd, Usage]:
-        if refusal := self._found.refusal(launch.config):
+        config = study.header.spelt_out(launch.config)
+        if refusal := self._found.refusal(config):
             return RunEnd("failed", 0.0, f"Not started. {refusal}"), Usage()
         longest = self._longest()
         timeout = min(longest, cut_off)
@@ -122,7 +128,7 @@ class LiveRunner(Runner):
                 run_id=launch.run_id,
                 trial=launch.number,
                 date=study.header.date,
-                settings=self._file.fixed | as_settings(self._found.to_pass(launch.config)) | mark,
+                settings=self._file.fixed | as_settings(self._found.to_pass(config)) | mark,
                 timeout=timeout,
                 folder=scratch,
                 wrapper=watch.wrapper,
@@ -170,9 +176,11 @@ class LiveRunner(Runner):
         )
         header, objective = study.header, study.header.objective.name
         # Spark adds JVM flags of its own, so only ones that we passed can be missed in the log.
-        passed = self._found.to_pass(launch.config)
+        passed, config = self._found.to_pass(launch.config), header.spelt_out(launch.config)
         expected = {
-            name: v for name, v in launch.config.items() if name in passed or not jvm.holds_flags(name)
+            name: value
+            for name, value in config.items()
+            if name in launch.config and (name in passed or not jvm.holds_flags(name))
         }
         observation = observe(
             log,
@@ -255,8 +263,16 @@ def _verified(observation: Observation, hooks: Hooks, launch: Launch, study: Stu
     reason = printed.failure
     if not reason and expected and printed.stdout != expected:
         reason = "workload.verify printed something other than it did for the baseline."
-    if reason:
-        return observation.model_copy(
-            update={"status": "failed", "reason": reason, "value": None, "throughput": None, "outcomes": {}}
-        )
-    return observation.model_copy(update={"digest": printed.stdout})
+    return (
+        _failed_if(observation, reason)
+        if reason
+        else observation.model_copy(update={"digest": printed.stdout})
+    )
+
+
+def _failed_if(observation: Observation, reason: str) -> Observation:
+    if not reason:
+        return observation
+    return observation.model_copy(
+        update={"status": "failed", "reason": reason, "value": None, "throughput": None, "outcomes": {}}
+    )

@@ -17,6 +17,7 @@ from agent.config.study_file import StudyFile
 from agent.config.vet import vet
 from agent.errors import BrokenTargetError, InputError, StorageError
 from agent.live.connection import DEFAULT_SCALE, connect
+from agent.live.engine import WantedEngine, with_engine
 from agent.live.priors import STANDS_IN, load_priors, prior_logs, stand_in
 from agent.live.repeats import earlier_writes, logs_of_this_job, refuse_to_repeat
 from agent.live.runner import LiveRunner
@@ -31,13 +32,13 @@ from agent.study.records import Description, Header
 from sparkbasics.arguments import with_settings
 
 
-def tune(file: StudyFile, folder: Path, watch: Watcher) -> Result:
+def tune(file: StudyFile, folder: Path, watch: Watcher, engine: WantedEngine | None = None) -> Result:
     """Start or resume the study in `folder`."""
     deadline = time.time() + (file.max_time or math.inf)
     vet(file)
     with owning_report(folder, "study"):
         with surveyed(file, folder, find_study(folder)) as found:
-            study = run_live(found, header_for(found), folder, watch, deadline)
+            study = run_live(found, header_for(found, engine), folder, watch, deadline)
         result = write_outputs(study, folder)
         write_report(study, folder, result=result)
     return result
@@ -57,13 +58,13 @@ def surveyed(file: StudyFile, folder: Path, earlier: Study | None) -> Iterator[S
             yield found
 
 
-def header_for(found: Survey) -> Header:
+def header_for(found: Survey, engine: WantedEngine | None = None) -> Header:
     file = found.connection.file
     priors, logs, today = load_priors(file, found.space), prior_logs(file), date.today().isoformat()
     earlier_run, own_logs = stand_in(found, logs), logs_of_this_job(file, logs)
     refuse_to_repeat(file, list(earlier_writes(file, own_logs, today)))
     is_guarded = file.workload.is_users_own and not file.allow_repartitioning
-    return Header(
+    header = Header(
         description=_describe(found),
         date=today,
         space=found.space.to_dict(),
@@ -84,6 +85,7 @@ def header_for(found: Survey) -> Header:
             *([STANDS_IN] if earlier_run else []),
         ),
     )
+    return with_engine(header, found, engine, own_logs) if engine else header
 
 
 def run_live(found: Survey, header: Header, folder: Path, watch: Watcher, deadline: float) -> Study:

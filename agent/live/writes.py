@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from agent.live.connection import Connection
@@ -19,7 +19,7 @@ from agent.spark.output import Output
 from agent.spark.packing import without_secrets
 from agent.study import Study
 from agent.study.records import Launch
-from hibench.read_back import read_back
+from hibench.read_back import Fingerprint, Source, read_back
 from hibench.workloads import RunRequest, SubmitWorkload
 from perfcollect import FormatError, Profile, read_run
 
@@ -75,7 +75,14 @@ class RunWrites:
         run_id = f"{launch.run_id}-output"
         settings = self.connection.file.fixed | {marks.TRIAL: run_id}
         request = RunRequest(run_id, launch.number, self.study.header.date, settings, timeout, folder=None)
-        outputs = outputs_of(log, self._scratch, launch.number, partial(read_back, workload, request))
+
+        def read(sources: Sequence[Source], session: dict[str, str]) -> Sequence[Fingerprint]:
+            counts_rows = self.study.header.engine is not None
+            return read_back(
+                workload, request, [replace(s, counts_rows=counts_rows) for s in sources], session
+            )
+
+        outputs = outputs_of(log, self._scratch, launch.number, read)
         return tuple(
             each.model_copy(update={"target": redact(each.target), "unread": redact(each.unread)})
             for each in outputs

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from agent.spark import cautions, options
 from agent.spark import what_if as asking
 from agent.spark.account import Account
 from agent.spark.choosing import Goal, choose
 from agent.spark.cluster_layouts import Layout, cheapest_layout
+from agent.spark.engine.gain import EngineGain, engine_gain
 from agent.spark.findings import NO_SAVING, Finding, Findings, Saving, findings
 from agent.spark.growth import Breakpoint, breakpoints
 from agent.spark.held import HeldOptions
@@ -27,6 +29,7 @@ from agent.spark.rules.fitting import beyond_the_known, fitted
 from agent.spark.rules.memory import spare_driver_heap, spare_heap
 from agent.spark.run import LoggedRun
 from perfcollect import Profile
+from sparkbasics.engines import COMET
 
 SAME_INPUT = 0.1
 MOST_LOGS = 5
@@ -55,6 +58,12 @@ class Advice:
     growth: float = 1
     breakpoints: tuple[Breakpoint, ...] = ()
     """Both are for a question about another input."""
+    hold: Hold = field(default_factory=Hold)
+
+    @cached_property
+    def engine(self) -> EngineGain:
+        """It stands apart from the changes, since only a run can show that the output stays."""
+        return engine_gain(COMET, self.model, self.account, self.hold)
 
     @property
     def run(self) -> LoggedRun:
@@ -162,6 +171,7 @@ def advise(
         layout,
         growth,
         tuple(breakpoints(model, settings)) if growth != 1 else (),
+        hold,
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent.record import Record
+from agent.wording import number
 
 WHOLE_ROWS, SCALE = "", 10**15
 """As in `hibench.read_back.fingerprint`, which cannot be imported without Spark."""
@@ -23,6 +24,8 @@ class Output(Record):
     """The sums that stand for each column's content, if Spark read it back."""
     unread: str = ""
     """Otherwise why not."""
+    buckets: tuple[int, ...] = ()
+    """How many of its rows hash to each, where an engine is tried."""
 
 
 class Difference(NamedTuple):
@@ -69,7 +72,14 @@ def _between(place: int, before: Output, after: Output) -> Iterator[Difference]:
     for name in before.columns | after.columns:
         if not _agree(before.columns.get(name), after.columns.get(name), allowed):
             where = "in which values share a row" if name == WHOLE_ROWS else f"in column {name}"
-            yield Difference(place, name, f"{before.target} differs {where}")
+            yield Difference(place, name, f"{before.target} differs {where}{_how_many(before, after)}")
+
+
+def _how_many(before: Output, after: Output) -> str:
+    """A changed row leaves one bucket and enters another, at random. So the squares sum to twice the rows."""
+    squares = sum((old - new) ** 2 for old, new in zip(before.buckets, after.buckets, strict=False))
+    rows = min(round(squares / 2), before.rows or 0)
+    return f" (about {number(rows, 2)} of {before.rows:,} rows differ)" if rows else ""
 
 
 def _agree(before: Sequence[int] | None, after: Sequence[int] | None, allowed: float) -> bool:

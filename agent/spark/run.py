@@ -109,7 +109,8 @@ class LoggedRun:
         """Whether executors visibly compete with each other and the driver for its cores."""
         hosts = [executor.host for executor in self.profile.executor_history]
         is_loopback = bool(hosts) and all(host.startswith(("127.", "localhost")) for host in hosts)
-        return self.manager == "local" or (is_loopback and self.profile.metrics.get("cpu_share", 1) < 0.9)
+        has_own_cores = self.profile.metrics.get("cpu_share", 1) >= 0.9 and not self.profile.engine
+        return self.manager == "local" or (is_loopback and not has_own_cores)
 
     @property
     def heap(self) -> SparkOption:

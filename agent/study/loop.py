@@ -97,6 +97,7 @@ def run_study(
             or trial.set_in_code
             or trial.profile
             or journal.study.guide
+            or journal.study.engine
         ):
             tuner = None  # The run may have changed the limits, the space, the hold or the advice.
         else:

@@ -48,15 +48,22 @@ class OutputCheck:
         """Returns it with a note. Unless a candidate is confirmed, the runs that differed are the news."""
         if self.differing and not is_confirmed:
             return "differs", self._about_the_rejected()
-        verdict, note = self._of_candidate(candidate)
+        verdict, note = self.of_candidate(candidate)
         return verdict, f"{note} {self._about_the_rejected()}".strip()
 
-    def _of_candidate(self, candidate: Config) -> tuple[OutputVerdict, str]:
+    @property
+    def why_incomparable(self) -> str:
+        """What the baseline's first run shows to stand in the way of any verdict of `same`."""
         if not self._baseline_runs:
-            return "unchecked", "No event log of the baseline shows what it writes."
-        first = self._baseline_runs[0]
-        if not first.outputs:
-            return "unchecked", "The job's event log shows no write, so there is no output to compare."
+            return "No event log of the baseline shows what it writes."
+        if not (outputs := self._baseline_runs[0].outputs):
+            return "The job's event log shows no write, so there is no output to compare."
+        unread = next((output for output in outputs if output.unread), None)
+        return f"The content of {unread.target} cannot be compared: {unread.unread}." if unread else ""
+
+    def of_candidate(self, candidate: Config) -> tuple[OutputVerdict, str]:
+        if not (self._baseline_runs and (first := self._baseline_runs[0]).outputs):
+            return "unchecked", self.why_incomparable
         runs = [run for run in self._runs if run is not first and candidate in (run.config, self.baseline)]
         if not runs:
             return "unchecked", "The candidate has not run, so its output is unknown."

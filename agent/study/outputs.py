@@ -24,7 +24,7 @@ def write_outputs(study: Study, folder: Path) -> Result:
 
 
 def _best_conf(study: Study, result: Result) -> str:
-    settings = overlay(study, result.config)
+    settings = overlay(study, result.searched)
     lead = {"improved": APPLY, "inconclusive": UNCONFIRMED, "no-gain": "Keep your own settings."}[
         result.verdict
     ]

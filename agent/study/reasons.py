@@ -5,10 +5,16 @@ from __future__ import annotations
 from statistics import fmean
 
 from agent.search.measurement import Config
+from agent.spark.engine.switch import OPTION as ENGINE
 from agent.study.state import Study
 
 
 def reason_for(study: Study, name: str, config: Config) -> str:
+    if study.engine and name == ENGINE:
+        engine = study.engine.switch.plugin.name
+        return (
+            f"{engine} runs the queries' operators in native code, within the memory that the job has today."
+        )
     if in_the_log := study.guide and study.guide.reason_for(name, config.get(name)):
         return in_the_log
     # Confirmation runs have all the changes or none, so they say nothing of any one.

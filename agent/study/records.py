@@ -14,6 +14,7 @@ from agent.record import Record
 from agent.search.measurement import Config, Direction, Measurement, Role
 from agent.spark.cost import Prices
 from agent.spark.dataflow import Dependence, Write
+from agent.spark.engine.switch import EngineSwitch
 from agent.spark.observation import Observation
 from sparkbasics.arguments import SubmitLine
 
@@ -95,6 +96,7 @@ class Header(Record):
     lasting_writes: tuple[Write, ...] = ()
     """All that the job has been seen to write outside scratch places, in runs that do not count too."""
     warnings: tuple[str, ...] = ()
+    engine: EngineSwitch | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -111,6 +113,10 @@ class Header(Record):
         if len(distinct) == len(self.lasting_writes):
             return self
         return self.model_copy(update={"lasting_writes": tuple(distinct.values())})
+
+    def spelt_out(self, config: Config) -> Config:
+        """Returns it as Spark is given it."""
+        return self.engine.spelt_out(config) if self.engine else config
 
     @property
     def is_priced(self) -> bool:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from statistics import fmean, geometric_mean
+
+from pydantic import Field
 
 from agent.job.configs import Change
 from agent.job.gain import GainWording
@@ -10,6 +13,7 @@ from agent.record import Record
 from agent.search import Recommendation
 from agent.search.measurement import Config, Direction, Verdict
 from agent.spark.cost import Prices
+from agent.spark.engine.switch import is_on
 from agent.spark.guide import stage_model
 from agent.spark.held import HeldOptions
 from agent.spark.packing import unpack
@@ -59,6 +63,10 @@ class Result(Record):
     output_note: str = ""
     """Whether the candidate wrote what the baseline wrote, and what that rests on."""
     held: HeldOptions | None = None
+    engine_note: str = ""
+    """What came of `--engine`."""
+    searched: Config = Field(default={}, exclude=True)
+    """`config` as a point of the study's space, where an engine is one option."""
 
     @property
     def wording(self) -> GainWording:
@@ -101,7 +109,9 @@ def summarise(study: Study) -> Result:
         unit=header.objective.unit,
         verdict=found.verdict,
         note=found.note,
-        config=study.in_effect(config),
+        config=header.spelt_out(study.in_effect(config)),
+        searched=study.in_effect(config),
+        engine_note=study.engine.note(config) if study.engine else "",
         changes=tuple(
             Change(
                 option=name,
@@ -117,7 +127,7 @@ def summarise(study: Study) -> Result:
         failed=sum(trial.status != "ok" for trial in study.trials),
         warnings=tuple(dict.fromkeys(warnings)),
         command=command_with(header.description, settings),
-        command_notes=tuple(notes_on_command(header.description, settings)),
+        command_notes=(*notes_on_command(header.description, settings), *_about_the_jar(study, config)),
         value=fmean(values) if values else None,
         optimum=header.description.optimum,
         direction=header.objective.direction,
@@ -134,15 +144,27 @@ def summarise(study: Study) -> Result:
 def _recommendation(study: Study) -> Recommendation:
     header = study.header
     if study.has_nothing_to_tune:
-        why = "is held, or set by the job's own code" if study.hold else "is set by the job's own code"
+        why = (
+            "is held, or set by the job's own code"
+            if any(map(study.is_held, study.space))
+            else "is set by the job's own code"
+        )
         return Recommendation({}, "no-gain", f"Every option of this study {why}.")
     # A replay may recommend only a row that it has asked for, which is all that its journal knows.
     candidates = [trial.config for trial in study.trials] if header.description.replay else None
     found = study.tuner(candidates=candidates or None).recommend()
+    if study.engine and is_on(dict(found.config)) and not study.outputs.has_passed(dict(found.config)):
+        note = "The best candidate has not run, and an engine is recommended only with its output checked."
+        return Recommendation(dict(header.baseline), "inconclusive", note)
     if study.outputs.differing and not study.outputs.has_passed(dict(found.config)):
         note = "Some settings changed the job's output, and no others were shown to be better."
         return Recommendation(dict(header.baseline), "inconclusive", note)
     return found
+
+
+def _about_the_jar(study: Study, config: Config) -> Iterator[str]:
+    if study.header.engine and is_on(config):
+        yield f"Keep {study.header.engine.jar} there, or copy it and change the paths."
 
 
 def held_options(study: Study) -> HeldOptions | None:
@@ -169,6 +191,6 @@ def overlay(study: Study, config: Config) -> Config:
     description, today = study.header.description, study.header.baseline
     return {
         name: value
-        for name, value in study.in_effect(config).items()
+        for name, value in study.header.spelt_out(study.in_effect(config)).items()
         if description.replay or name in description.assumed or value != today.get(name)
     }

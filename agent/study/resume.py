@@ -57,10 +57,12 @@ def _place(header: Header) -> dict[str, str]:
 def _identity(header: Header) -> dict[str, object]:
     return {
         "workload": header.description.workload,
+        "engine": header.engine.name if header.engine else "none",
         "space": header.space,
         "objective": header.objective.model_dump(),
         "baseline": header.baseline,
         "fixed": header.description.fixed,
+        "set-up of the engine": header.engine.settings | header.engine.sizing if header.engine else {},
         "way of measuring": header.description.measured_with,
     }
 

@@ -15,10 +15,12 @@ from agent.search.measurement import Config
 from agent.search.options import Choice
 from agent.search.size_effect import SizeEffect
 from agent.spark.choosing import Goal
+from agent.spark.engine.switch import OPTION as ENGINE
 from agent.spark.guide import Guide, ModelledRun, stage_model
 from agent.spark.holds import Hold
 from agent.spark.observation import Observation
 from agent.spark.packing import unpack
+from agent.study.engine_check import EngineCheck
 from agent.study.holding import hold_of
 from agent.study.output_check import OutputCheck
 from agent.study.records import Header, Launch, Trial
@@ -49,11 +51,21 @@ class Study:
     def hold(self) -> Hold:
         return hold_of(self.header, self.trials, self.outputs)
 
+    @cached_property
+    def engine(self) -> EngineCheck | None:
+        if not (switch := self.header.engine):
+            return None
+        return EngineCheck(switch, self.header, self.trials, self.reference, self.outputs, self.hold)
+
+    def is_held(self, name: str) -> bool:
+        """Returns whether the option must keep the baseline's value."""
+        return bool(self.engine.why_ruled_out) if self.engine and name == ENGINE else self.hold.covers(name)
+
     @property
     def has_nothing_to_tune(self) -> bool:
         if not self.reference or self.outputs.needs_baseline:
             return False
-        return all(name in self.set_in_code or self.hold.covers(name) for name in self.space)
+        return all(name in self.set_in_code or self.is_held(name) for name in self.space)
 
     @property
     def eligible(self) -> list[Trial]:
@@ -62,13 +74,13 @@ class Study:
         return [trial for trial in passed if self._respects_hold(trial)]
 
     def _respects_hold(self, trial: Trial) -> bool:
-        return self.hold.allows(self.changed_in(trial.config))
+        return not any(map(self.is_held, self.changed_in(trial.config)))
 
     @property
     def searched_space(self) -> Space:
         """Options that are held keep today's values. So do idle ones, so that none can get lucky credit."""
         unused = self.reference.unused if self.reference else ()
-        pinned = {*unused, *self.set_in_code, *filter(self.hold.covers, self.space)}
+        pinned = {*unused, *self.set_in_code, *filter(self.is_held, self.space)}
         return pinned_to(self.header.baseline, pinned, self.space) or self.space
 
     def with_trial(self, trial: Trial) -> Study:
@@ -166,6 +178,14 @@ class Study:
         failed = [trial.config for trial in self.trials if trial.status == "failed"]
         return Guide(self.searched_space, self.goal, first, best, tried, failed)
 
+    def try_next(self) -> list[Config]:
+        """An engine's first run comes before the logs' advice, and other divisions of its memory after it."""
+        advised = self.guide.try_next() if self.guide else []
+        if not self.engine:
+            return advised
+        divisions = self.engine.try_next(self.best_run.config if self.best_run else self.header.baseline)
+        return [*advised, *divisions] if self.engine.has_run else [*divisions, *advised]
+
     def tuner(self, candidates: Rows | None = None) -> Tuner:
         """A tuner that has been told every trial so far, but those that a later hold has put out of reach."""
         told = list(filter(self._respects_hold, self.trials))
@@ -179,7 +199,7 @@ class Study:
             seed=header.seed,
             baseline=header.baseline,
             prior=header.prior,
-            try_first=guide.try_next() if guide else (),
+            try_first=self.try_next(),
             forecast=guide.forecast if guide and is_modelled else None,
             baseline_first=header.stand_in is None,
             candidates=candidates,

@@ -27,4 +27,4 @@ def runs_that_pay(study: Study) -> int | None:
         for part in (trials[:-PATIENCE], trials[-PATIENCE:])
     )
     has_stalled = earlier > 0 and lately < (1 + NOTICEABLE) * earlier
-    return enough if has_stalled and study.guide and not study.guide.try_next() else None
+    return enough if has_stalled and study.guide and not study.try_next() else None

@@ -25,6 +25,8 @@ class Source:
     format: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     tables: Sequence[str] = ()
+    counts_rows: bool = False
+    """Whether it is worth a shuffle to learn how many rows differ."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Fingerprint:
     columns: Mapping[str, Sequence[int]] = field(default_factory=dict)
     problem: str = ""
     """Why there are none. It is not yet redacted."""
+    buckets: Sequence[int] = ()
 
 
 def read_back(

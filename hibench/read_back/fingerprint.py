@@ -18,7 +18,7 @@ from operator import add
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 from pyspark.sql import types as T  # noqa: N812
 
@@ -28,6 +28,7 @@ SCALE = 10**15
 """Sines are summed as whole numbers, so that the order of the sum does not matter either."""
 FLOAT_WEIGHT = 0.01
 """Single precision has fewer digits to agree in."""
+BUCKETS, ROUNDED_TO = 2048, 5
 FRACTION = r"^-?\d+\.\d+(E-?\d+)?$"
 
 
@@ -80,14 +81,19 @@ def _together(parts: list[Parts]) -> Parts:
     return Parts(F.xxhash64(F.lit(0), *(each.exact for each in parts)), reduce(add, weighted, F.lit(0.0)))
 
 
-def fingerprint(frame: DataFrame, has_no_types: bool) -> dict[str, list[int]]:
-    """Returns three sums for each column, and for the rows as wholes."""
+def _columns(frame: DataFrame, has_no_types: bool) -> tuple[DataFrame, dict[str, Parts]]:
     names, frame = frame.columns, frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
     columns = {
         name: parts_of(frame[place], frame.schema[place].dataType, has_no_types)
         for place, name in enumerate(names)
     }
     columns[WHOLE_ROWS] = _together([columns[name] for name in sorted(columns)])
+    return frame, columns
+
+
+def fingerprint(frame: DataFrame, has_no_types: bool) -> dict[str, list[int]]:
+    """Returns three sums for each column, and for the rows as wholes."""
+    frame, columns = _columns(frame, has_no_types)
     terms = []
     for exact, smooth in columns.values():
         angle = exact % 1000 + smooth
@@ -95,6 +101,17 @@ def fingerprint(frame: DataFrame, has_no_types: bool) -> dict[str, list[int]]:
     [totals] = frame.agg(*(F.sum(term.cast("decimal(28)")) for term in terms)).collect()
     sums = [int(total) for total in totals]
     return {name: sums[3 * place : 3 * place + 3] for place, name in enumerate(columns)}
+
+
+def rows_by_bucket(frame: DataFrame, has_no_types: bool) -> list[int]:
+    """Returns how many rows hash to each bucket. Equal rows are numbered, so that each falls by itself."""
+    frame, columns = _columns(frame, has_no_types)
+    exact, smooth = columns[WHOLE_ROWS]
+    rows = frame.select(F.xxhash64(exact, F.round(smooth, ROUNDED_TO)).alias("row"))
+    copy = F.row_number().over(Window.partitionBy("row").orderBy("row"))
+    buckets = rows.select(F.abs(F.xxhash64("row", copy) % BUCKETS).alias("bucket"))
+    counts = {row["bucket"]: row["count"] for row in buckets.groupBy("bucket").count().collect()}
+    return [counts.get(bucket, 0) for bucket in range(BUCKETS)]
 
 
 def read_back(spark: SparkSession, source: dict[str, Any]) -> dict[str, Any]:
@@ -106,7 +123,9 @@ def read_back(spark: SparkSession, source: dict[str, Any]) -> dict[str, Any]:
         frame = spark.table([*known, *source["tables"]][0])
     if (rows := frame.count()) not in source["rows"]:
         return {"problem": f"it holds {rows:,} rows, which are not only this run's"}
-    return {"columns": fingerprint(frame, has_no_types=source["format"] == "csv")}
+    has_no_types = source["format"] == "csv"
+    buckets = rows_by_bucket(frame, has_no_types) if source["counts_rows"] else []
+    return {"columns": fingerprint(frame, has_no_types), "buckets": buckets}
 
 
 def main(request_file: str, answer_file: str) -> None:

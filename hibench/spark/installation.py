@@ -42,6 +42,16 @@ class Installation:
     def defaults_file(self) -> str:
         return f"{self.site['SPARK_CONF_DIR']}/spark-defaults.conf"
 
+    @property
+    def release(self) -> str:
+        """Such as 4.1."""
+        return ".".join(map(str, (self.version or ())[:2]))
+
+    @property
+    def scala(self) -> str:
+        """Such as 2.13."""
+        return self.site.get("core_jar", "").partition("_")[2].partition("-")[0]
+
     def program(self, name: str) -> str | None:
         """Shell words that start `hadoop` or `yarn` against the cluster that Spark is set up for."""
         if name not in self.site:

@@ -45,6 +45,14 @@ class SubmitWorkload(SparkWorkload):
         """As it runs on the host."""
         return self._files.line
 
+    def enter(self) -> str:
+        """Returns the start of a script that runs where the job does."""
+        return self.target.enter(self._base_dir)
+
+    def python_source(self) -> str:
+        """Returns the text of the job's main file, where that is Python and can be read."""
+        return self._files.read(self.line.application) if self.language() == "python" else ""
+
     def run(self, request: RunRequest, on_start: Callable[[int], None] | None = None) -> RunEnd:
         return self.submit(self.line, request, on_start)
 
@@ -56,7 +64,7 @@ class SubmitWorkload(SparkWorkload):
         def script_for(settings: Mapping[str, str]) -> str:
             words = line.with_settings(settings).words()
             filled = [fill(word, request.trial, request.date) for word in words]
-            return self.target.enter(self._base_dir) + shlex.join([self.installation().submit, *filled])
+            return self.enter() + shlex.join([self.installation().submit, *filled])
 
         return self.launch(request, script_for, on_start)
 

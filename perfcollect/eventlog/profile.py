@@ -15,6 +15,7 @@ from perfcollect.eventlog.records import Cache, Executor, Job, Operator, Query, 
 from perfcollect.eventlog.yarn_scheduler import YarnMaximums
 from perfcollect.unknowns import known, ratio
 from sparkbasics.containers import Allocation
+from sparkbasics.engines import Engine
 from sparkbasics.errors import FormatError
 from sparkbasics.sizes import MIB
 
@@ -223,6 +224,17 @@ class Profile:
         return tuple(query.operators[index] for index in stage.operators) if query else ()
 
     @cached_property
+    def engine(self) -> Engine | None:
+        """The native engine that ran any of its operators."""
+        engines = (operator.engine for query in self.queries for operator in query.operators)
+        return next(filter(None, engines), None)
+
+    def hides_cpu(self, stage: Stage) -> bool:
+        """Returns whether the stage computed in Python, in native threads or on a GPU. Spark times none."""
+        is_native = self.engine is not None and any(each.engine for each in self.operators_of(stage))
+        return stage.runs_python or is_native
+
+    @cached_property
     def _queries(self) -> dict[int | None, Query]:
         return {query.id: query for query in self.queries}
 
@@ -278,8 +290,8 @@ class Profile:
 
     @property
     def _cpu_seconds(self) -> float | None:
-        # Spark logs 0 where the JVM cannot time its threads.
-        return self.sums.executor_cpu_time_ns / 1e9 or None
+        # Spark logs 0 where the JVM cannot time its threads, and leaves out those of a native engine.
+        return None if self.engine else self.sums.executor_cpu_time_ns / 1e9 or None
 
 
 def _without_defaults(value: Any) -> Any:

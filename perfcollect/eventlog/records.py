@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sparkbasics.engines import Engine, engine_of
+
 SaveMode = Literal["append", "overwrite", "overwrite partitions", "create", "modify", "delete"]
 
 
@@ -186,6 +188,11 @@ class Operator:
     def table_name(self) -> str:
         """Its table, or the last part of its path that is neither a partition, a wildcard nor cut short."""
         return last_name(self.table)
+
+    @property
+    def engine(self) -> Engine | None:
+        """The native engine that ran it."""
+        return engine_of(self.name) if self.name else None
 
     @property
     def is_pruned(self) -> bool:

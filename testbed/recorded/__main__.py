@@ -1,7 +1,7 @@
 """python -m testbed.recorded SPARK-SUBMIT NAME... [-- FLAGS]
 
 Records the named jobs. `hive` needs --conf spark.sql.catalogImplementation=hive. `iceberg` and the Delta jobs
-need their jars and extensions, and `iceberg` a catalog named `lake`.
+need their jars and extensions, and `iceberg` a catalog named `lake`. `under_comet` needs Comet switched on.
 """
 
 import gzip

@@ -262,6 +262,15 @@ def literals(spark, lake):
         users(spark).count()
 
 
+@job
+def under_comet(spark, lake):
+    """Comet takes over only what starts from Parquet."""
+    spark.range(6000).selectExpr("id % 300 AS user", "id % 17 AS spent").write.parquet(f"{lake}/orders")
+    orders = spark.read.parquet(f"{lake}/orders")
+    orders.withColumn("draw", F.rand(42)).write.mode("append").parquet(f"{lake}/drawn")
+    save(orders.withColumn("twice", F.udf(lambda n: 2 * n, "long")("spent")).groupBy("user").sum(), lake)
+
+
 def main(lake, logs, *names):
     for name in names:
         Path(logs, name).mkdir(parents=True)

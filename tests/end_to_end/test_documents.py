@@ -62,7 +62,7 @@ def test_every_command_shows_an_example():
 
 
 def test_the_page_of_commands_lists_them_all():
-    listed = re.findall(r"\[`(\w+)`\]", (ROOT / "docs/commands.md").read_text())
+    listed = re.findall(r"\[`([\w-]+)`\]", (ROOT / "docs/commands.md").read_text())
     assert set(listed) == set(COMMANDS)
 
 

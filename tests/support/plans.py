@@ -54,3 +54,15 @@ def after_shuffle(milliseconds, partitions, size=GIB, above=()):
     for line in above:
         plan = step(line, plan, metrics={"number of partitions": 99} if "Read" in line else None)
     return {"stages": [scanning(0, size, size), reading], "plan": plan}
+
+
+def scan_and_sum(form="parquet", engine="", between=(), milliseconds=20_000):
+    """One long stage that scans and aggregates. An `engine` runs it up to the operators `between`."""
+    rows = {"number of output rows": 99}
+    plan = node(f"{engine}Scan {form} sales", "FileScan", metrics=rows)
+    for line in between:
+        plan = step(line, plan, metrics=rows)
+    plan = step(f"{'' if between else engine}HashAggregate(keys=[k#1])", plan, metrics=rows)
+    metrics = {"Executor CPU Time": milliseconds * 10**5, "Executor Run Time": milliseconds}
+    stage = MadeUpStage([milliseconds] * 64, metrics=metrics, accumulators={99: 10**9})
+    return {"stages": [stage], "plan": plan, "version": "4.1.0"}

@@ -12,6 +12,7 @@ from agent.spark.account import OUTSIDE, StepAccount
 from agent.spark.advice import Advice
 from agent.spark.early_end import status_note
 from agent.spark.findings import Finding, Saving
+from agent.spark.lines import submit_arguments, trying_command
 from agent.spark.machines import cluster_record
 from agent.spark.overlay import overlay_text
 from agent.wording import count, duration, listing, number, percent
@@ -43,6 +44,7 @@ def document(advice: Advice) -> dict[str, Any]:
         "queries": list(map(_query, account.by_step)),
         "findings": [asdict(finding) for finding in advice.findings],
         "all_mended": {key: getattr(advice.all_mended, key) for key in keys},
+        "engine": asdict(advice.engine) | {"command": trying_line(advice)},
         "held": advice.held and asdict(advice.held),
         "warnings": list(advice.warnings),
     }
@@ -158,6 +160,12 @@ def beyond_flags(advice: Advice) -> list[str]:
     return found
 
 
+def trying_line(advice: Advice) -> str | None:
+    """Returns the line that tries the engine, if that is likely to gain."""
+    engine = advice.engine
+    return trying_command(engine.name, submit_arguments(advice.run.profile)) if engine.is_likely else None
+
+
 def conf_text(advice: Advice) -> str:
     comments = (about_settings(advice), "No run has tested these. Apply them on top of your own settings:")
     return overlay_text(advice.flags, comments, "advice.conf", advice.run.profile.spark_version or "")
@@ -190,9 +198,23 @@ def lines(advice: Advice, most_lines: int = MOST_LINES) -> list[str]:
     settings += ["", advice.held.note] if advice.held else []
     flags = [line for title, flags in edits(advice) for line in (f"{title}:", f"  {flags}")]
     flags = ["", *flags] if flags else []
+    flags += _engine(advice)
     room = (most_lines - len(top) - len(settings) - len(flags) - 3) // 2
     found = _findings(advice, advice.findings[: max(room, bool(advice.leading_finding))])
     return [*top, *found, *settings, *flags] if advice.leading_finding else [*top, *settings, *found, *flags]
+
+
+def _engine(advice: Advice) -> list[str]:
+    if advice.is_asked or advice.run.profile.status != "succeeded":
+        return []
+    if not (line := trying_line(advice)):
+        return [advice.engine.note]
+    return [
+        "",
+        advice.engine.note,
+        "This tries it and checks the output. Add the job's own arguments:",
+        f"  {line}",
+    ]
 
 
 def _account(advice: Advice) -> list[str]:

@@ -10,6 +10,7 @@ from agent.report.phrases import aligned, cost_change, shortened_name, time_chan
 from agent.spark.cost import Prices
 from agent.wording import count, number, percent
 from perfcollect.eventlog.denied import count_denied
+from sparkbasics.engines import PLUGINS
 
 Record = Mapping[str, Any]
 
@@ -97,6 +98,19 @@ def slowdown(found: Record) -> str:
     return f"{number(found['ratio'], 2)} times as slow for its input since {found['since'][:10]}. {cause}"
 
 
+def about_engines(fleet: Record, prices: Prices) -> str:
+    jobs = [job for job in fleet["jobs"] if job["engine"] and job["engine"]["saving"]]
+    if not jobs:
+        return ""
+    best = max(jobs, key=lambda job: job["engine"]["saving"])
+    saving, name = sum(job["engine"]["saving"] for job in jobs), PLUGINS[best["engine"]["name"]].name
+    return (
+        f"Apart from that, {name}, a native engine, is predicted to save {prices.money(saving)} on "
+        f"{count(len(jobs), 'job')}, most on {shortened_name(title(best))}. "
+        f"Try it with `sparktune tune --engine {best['engine']['name']}`."
+    )
+
+
 def skipped(log: Record) -> str:
     return str(log["reason"]) if log["source"] in log["reason"] else f"{log['source']}: {log['reason']}"
 
@@ -126,6 +140,7 @@ def lines(fleet: Record, prices: Prices) -> Iterator[str]:
     notes += [f"{shortened_name(title(job))}: {slowdown(job['slowdown'])}" for job in slower[:MOST_SLOWER]]
     held = sorted(filter(_is_held_back, jobs), key=lambda job: -job["cost"])
     notes += [f"{shortened_name(title(job))}: {job['held']['note']}" for job in held[:MOST_HELD]]
+    notes += filter(None, [about_engines(fleet, prices)])
     if others := fleet["others"]:
         kinds = ", ".join(sorted({other["kind"] for other in others}))
         runs = count(sum(other["runs"] for other in others), "application")

@@ -42,7 +42,7 @@ def credits_for(fitted: FittedStudy, shares: Shares) -> list[Credit]:
 
 def snippets(fitted: FittedStudy) -> list[tuple[str, str]]:
     """Title and text."""
-    settings = as_settings(overlay(fitted.study, fitted.result.config))
+    settings = as_settings(overlay(fitted.study, fitted.result.searched))
     flags = " \\\n".join(quoted_flags({name: value}) for name, value in settings.items())
     return [
         ("Add after your own spark-submit flags", flags),

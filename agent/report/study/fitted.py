@@ -58,7 +58,7 @@ class FittedStudy:
     def candidate(self) -> Config | None:
         """What is set against the baseline: the recommendation, or the candidate that failed to beat it."""
         if self.result.changes and self.finished:
-            return self.study.as_recorded(self.result.config)
+            return self.study.as_recorded(self.result.searched)
         confirmed = (trial.config for trial in reversed(self.study.trials) if trial.role == "confirm")
         return next((config for config in confirmed if config != self.study.header.baseline), None)
 
@@ -92,7 +92,7 @@ class FittedStudy:
     def model(self) -> Explanation:
         """Its curves pass through the recommended settings."""
         header, measurements = self.study.header, [trial.measurement for trial in self.study.trials]
-        direction, reference = header.objective.direction, self.result.config or None
+        direction, reference = header.objective.direction, self.result.searched or None
         return explain(self.study.space, measurements, direction, reference, header.seed)
 
     @cached_property

@@ -76,13 +76,13 @@ def _effect(fitted: FittedStudy, effect: Effect) -> Statement:
     best, worst = (int(pick(scores)) for pick in (np.nanargmax, np.nanargmin))
     span = f"best near {shown(effect.values[best])} and worst at {shown(effect.values[worst])}"
     if change := _change_of(fitted, option):
-        before, after = fitted.on_curve(option, [fitted.study.header.baseline, fitted.result.config])
+        before, after = fitted.on_curve(option, [fitted.study.header.baseline, fitted.result.searched])
         if abs(after - before) >= LEAST_CHANGE * abs(before):
             verb = "raises" if after > before else "cuts"
             claim = f"{_action(fitted, change)} {verb} {words} by about {_gap(fitted, before, after)}."
             return Statement("modelled", claim, f"Over the values tried, the job is {span}.", option)
     gap = _gap(fitted, effect.curve[best], effect.curve[worst])
-    kept = "" if change else f" The recommendation leaves it at {shown(fitted.result.config.get(option))}."
+    kept = "" if change else f" The recommendation leaves it at {shown(fitted.result.searched.get(option))}."
     claim = f"{option} moves {words} by up to {gap}."
     return Statement("modelled", claim, f"Over the values tried, the job is {span}.{kept}", option)
 

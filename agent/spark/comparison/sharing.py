@@ -228,9 +228,10 @@ def _has_more_skew(work: Work, other: Work) -> bool:
 def _waiting_for_cpu(work: Work, other: Work) -> float:
     """Returns what it would have saved with the other's share of time on the CPU.
 
-    Spark does not count Python's CPU time, so there a wait cannot be told from slower code.
+    Spark counts no CPU time for Python or a native engine, so there a wait cannot be told from slower code.
     """
-    if not (work.cpu_share and other.cpu_share) or any(stage.runs_python for stage in work.stages):
+    is_hidden = any(each.side.profile.hides_cpu(stage) for each in (work, other) for stage in each.stages)
+    if is_hidden or not (work.cpu_share and other.cpu_share):
         return 0
     return work.seconds * max(1 - work.cpu_share / other.cpu_share, 0)
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from agent.spark.dataflow import Step
 from agent.spark.findings.fault import Fault, Node, Subject, shared_out
-from agent.spark.findings.plans import ROWS, rows_kept
 from agent.spark.model.constants import SECONDS_PER_RECORD
+from agent.spark.plans import ROWS, rows_kept
 from agent.spark.task_time import SECONDS_PER_FILE_READ, SECONDS_PER_FILE_WRITTEN, task_time
 from agent.wording import count, listing, percent, quantity
 from perfcollect import Operator, Query, Stage

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from agent.spark.findings.fault import Fault, Node, Subject, shared_out
 from agent.spark.findings.files import SECONDS_TO_SHUFFLE_A_ROW
-from agent.spark.findings.plans import below, inputs_of, keys_of, rows_of, tables_of
 from agent.spark.model.constants import SECONDS_PER_RECORD
+from agent.spark.plans import below, inputs_of, keys_of, rows_of, tables_of
 from agent.wording import count, duration, number, quantity
 from perfcollect import Operator, Query, Stage
 
@@ -118,7 +118,7 @@ def python_udfs(subject: Subject) -> Iterator[Fault]:
     for query, udf, stages in subject.operators("BatchEvalPython", "ArrowEvalPython"):
         stages = [stage for stage in stages if stage not in seen]
         seen.update(stages)
-        # The task's thread waits while Python works.
+        # The task's thread waits while Python works, and while a native engine does.
         waited = sum(stage.run_seconds - stage.cpu_seconds - stage.fetch_wait_seconds for stage in stages)
         timed = udf.seconds.get("time to run Python workers")
         if not stages or (udf.kind == "ArrowEvalPython" and not timed):

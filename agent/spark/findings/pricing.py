@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from agent.spark.account import Account
-from agent.spark.findings import cluster, files, operators, repeats, uneven
+from agent.spark.findings import cluster, fallbacks, files, operators, repeats, uneven
 from agent.spark.findings.fault import NO_SAVING, Fault, Finding, Saving, Subject
 from agent.spark.model import StageModel
 from agent.spark.model.constants import FIRST_WAVE_DELAY
@@ -35,6 +35,7 @@ _LOOKS: tuple[Callable[[Subject], Iterator[Fault]], ...] = (
         operators.large_broadcasts,
         operators.python_udfs,
     ),
+    fallbacks.fallbacks,
     *(uneven.skew, uneven.unsplittable_input, uneven.too_few_tasks, uneven.stragglers),
     *(cluster.spill, cluster.cache_misses, cluster.fetch_wait, cluster.failures),
     *(cluster.start_up, cluster.executor_wait, cluster.driver_time),

@@ -11,7 +11,7 @@ from statistics import median_low
 from agent.spark.account import StepAccount
 from agent.spark.findings.fault import Fault, Node, Subject, shared_out
 from agent.spark.findings.files import infers_schema
-from agent.spark.findings.plans import ROWS, below, inputs_of, keys_of, rows_kept, rows_of, tables_of
+from agent.spark.plans import ROWS, below, inputs_of, keys_of, rows_kept, rows_of, tables_of
 from agent.spark.task_time import TEXT_FORMATS
 from agent.wording import count, duration, listing, quantity
 from perfcollect import Operator, Query, Stage

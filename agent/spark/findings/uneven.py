@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agent.spark.findings.fault import Fault, Node, Subject
-from agent.spark.findings.plans import keys_of
 from agent.spark.model.tasks import has_hot_task
+from agent.spark.plans import keys_of
 from agent.spark.run import LoggedRun, label
 from agent.wording import capitalised, count, duration, quantity
 from perfcollect import Stage, TaskGroup

@@ -26,15 +26,15 @@ class Waits(NamedTuple):
     other: float
 
     @classmethod
-    def of(cls, stage: Stage) -> Waits:
+    def of(cls, run: LoggedRun, stage: Stage) -> Waits:
         whole = max(stage.task_seconds + stage.failed_seconds + stage.killed_seconds, stage.run_seconds)
         if not whole:
             return cls(0, 0, 0)
         network = min(stage.fetch_wait_seconds / whole, 1)
         disk = min(stage.shuffle_write_seconds / whole, 1 - network)
         rest = 1 - network - disk
-        # Python's own CPU time is not logged, and no CPU time was before Spark 2.1.
-        if stage.runs_python or not stage.cpu_seconds:
+        # No CPU time was logged before Spark 2.1.
+        if run.profile.hides_cpu(stage) or not stage.cpu_seconds:
             return cls(network, disk, constants.USUAL_WAIT_SHARE * rest)
         return cls(network, disk, max(rest - (stage.cpu_seconds + stage.gc_seconds) / whole, 0))
 
@@ -49,14 +49,14 @@ class Contention:
         run, logged = self.run, Size.logged(self.run)
         before, after = max(min(stage.tasks, logged.slots), 1), max(min(tasks, self.size.slots), 1)
         if run.is_on_one_machine:
-            computing = min((1 - Waits.of(stage).other) / constants.COMPUTING_FROM_SHARE, 1)
+            computing = min((1 - Waits.of(run, stage).other) / constants.COMPUTING_FROM_SHARE, 1)
             return 1 + computing * (self._on_one_machine(after) / self._on_one_machine(before) - 1)
         old_hosts, new_hosts = self._hosts
         network = self._fetching(stage, self.size, new_hosts) / self._fetching(stage, logged, old_hosts)
         network *= (after / before) ** constants.SHUFFLE_WAIT_POWER
         disk = (max(after / new_hosts, 1) / max(before / old_hosts, 1)) ** constants.SHUFFLE_WAIT_POWER
         other = (after / before) ** constants.OTHER_WAIT_POWER
-        waits = Waits.of(stage)
+        waits = Waits.of(run, stage)
         return float(1 + waits.network * (network - 1) + waits.disk * (disk - 1) + waits.other * (other - 1))
 
     @cached_property

@@ -61,7 +61,8 @@ class Heap:
 
 def task_needs(stage: Stage) -> float:
     """The memory with which a task would not have spilled."""
-    spilled = stage.memory_spilled_bytes if spills(stage) else 0
+    # A native engine reports only what went to disk.
+    spilled = (stage.memory_spilled_bytes or stage.disk_spilled_bytes) if spills(stage) else 0
     return stage.max_execution_bytes + spilled / (stage.successful_tasks or 1)
 
 

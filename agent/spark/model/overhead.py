@@ -51,8 +51,13 @@ def overhead_to_keep(run: LoggedRun, jvm: Jvm) -> float:
     """Returns the overhead that must stay when the heap shrinks. It is 0 outside of a container."""
     if not is_in_container(run.settings.given, jvm.role):
         return 0
-    for_python = jvm.overhead_bytes(run.settings) if run.runs_python(jvm.role) else 0
-    return max(HEADROOM * overhead_used(run, jvm), for_python)
+    unmeasured = jvm.overhead_bytes(run.settings) if _works_beside_the_heap(run, jvm) else 0
+    return max(HEADROOM * overhead_used(run, jvm), unmeasured)
+
+
+def _works_beside_the_heap(run: LoggedRun, jvm: Jvm) -> bool:
+    """Python does, and a native engine uses more than the off-heap memory that it reserves."""
+    return run.runs_python(jvm.role) or (jvm is EXECUTOR and run.profile.engine is not None)
 
 
 def overhead_used(run: LoggedRun, jvm: Jvm) -> float:
@@ -75,7 +80,7 @@ def overhead_risks(run: LoggedRun, new: Settings) -> Iterator[str]:
             continue
         is_measured = any(peaks.resident for peaks in _peaks(run.profile, jvm))
         by_heap_alone = jvm.overhead_bytes(today.changed({jvm.heap.name: new.text(jvm.heap) or ""}))
-        is_at_stake = after < by_heap_alone or run.runs_python(jvm.role)
+        is_at_stake = after < by_heap_alone or _works_beside_the_heap(run, jvm)
         if (used := overhead_used(run, jvm)) > after:
             yield (
                 f"The log shows {memory(used)} in use outside the heap of {jvm.name}, whose overhead "

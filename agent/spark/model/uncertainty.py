@@ -31,7 +31,10 @@ def model_error(loads: Loads, before: Schedule, after: Schedule) -> float:
     logged, change = loads.logged, abs(math.log(after.seconds / before.seconds))
     waiting = unsteady = guessed = 0.0
     for stage, share in _shares_of_the_clock(loads, before, after).items():
-        waits, all_seconds = Waits.of(stage), stage.task_seconds + stage.failed_seconds + stage.killed_seconds
+        waits, all_seconds = (
+            Waits.of(logged.run, stage),
+            stage.task_seconds + stage.failed_seconds + stage.killed_seconds,
+        )
         lost = 1 - stage.task_seconds / all_seconds if all_seconds else 0
         held_back = logged.locality_waits.get(stage, 0) / (stage.seconds or math.inf)
         waiting += share * (1 if logged.run.is_on_one_machine else sum(waits))

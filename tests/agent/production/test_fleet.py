@@ -193,7 +193,9 @@ class TestAMonthEndThatRunsOutOfMemory:
         assert totals["saved_cost"] == pytest.approx(own_heap - after.cost, rel=0.01)
 
     def test_gets_no_more_than_the_ceiling(self, tight, policy):
-        attempts = tight.run(MONTH_END, policy(repeatable=True, fleet=NO_EXPERIMENTS, production={"ceilings": {HEAP: "3g"}}))
+        attempts = tight.run(
+            MONTH_END, policy(repeatable=True, fleet=NO_EXPERIMENTS, production={"ceilings": {HEAP: "3g"}})
+        )
         assert [(each.died, each.config) for each in attempts] == [(True, {}), (True, {HEAP: "3g"})]
 
     def test_is_not_run_again_unless_it_is_repeatable(self, tight):
@@ -271,7 +273,9 @@ def test_a_months_figures_outlast_the_runs_that_are_kept(job, policy, monkeypatc
 
 
 def test_the_statement_prices_what_is_still_wrong_in_the_code(job):
-    (sales := job(past=0, own=Shape(2 * GIB, 1, 2, GIB), blocks=40, scan_seconds=1, shuffle_seconds=400)).run(0)
+    (sales := job(past=0, own=Shape(2 * GIB, 1, 2, GIB), blocks=40, scan_seconds=1, shuffle_seconds=400)).run(
+        0
+    )
     [row] = statement_of(sales)["jobs"]
     assert [each["kind"] for each in row["findings"]] == ["spill"]
     assert 0.05 * row["cost"] < row["code_saving"] < 0.4 * row["cost"]

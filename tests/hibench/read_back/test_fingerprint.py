@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -31,13 +32,19 @@ CHANGES = {
 PROGRAM = """
 import json, sys
 from pyspark.sql import SparkSession
-from hibench.read_back.fingerprint import fingerprint
+from hibench.read_back.fingerprint import fingerprint, rows_by_bucket
 
 spark = SparkSession.builder.master("local[2]").getOrCreate()
 found = {}
 for name, columns in json.loads(sys.argv[1]).items():
     frame = spark.range(5000).selectExpr(*(f"{value} AS {column}" for column, value in columns.items()))
-    found[name] = fingerprint(frame if name == "baseline" else frame.repartition(3), False)
+    frame = frame if name == "baseline" else frame.repartition(3)
+    found[name] = {"columns": fingerprint(frame, False)}
+    if name in ("baseline", "one number"):
+        found[name]["buckets"] = rows_by_bucket(frame, False)
+for name, rows in (("equal rows", 0), ("some equal rows changed", 700)):
+    frame = spark.range(5000).selectExpr(f"id < {rows} AS flag")
+    found[name] = {"columns": fingerprint(frame, False), "buckets": rows_by_bucket(frame, False)}
 print(json.dumps(found))
 """
 
@@ -48,7 +55,7 @@ def outputs():
     env = os.environ | QUICK_JVM | {"SPARK_LOCAL_IP": "127.0.0.1"}
     printed = subprocess.check_output([sys.executable, "-c", PROGRAM, json.dumps(tables)], env=env, text=True)
     found = json.loads(printed.splitlines()[-1])
-    return {name: [Output(target="t", rows=5000, columns=columns)] for name, columns in found.items()}
+    return {name: [Output(target="t", rows=5000, **sums)] for name, sums in found.items()}
 
 
 @pytest.mark.parametrize(
@@ -63,3 +70,12 @@ def outputs():
 )
 def test_only_a_change_of_content_shows_and_in_its_own_column(outputs, change, columns):
     assert [each.column for each in differences(outputs["baseline"], outputs[change])] == columns
+
+
+def test_the_rows_that_differ_are_counted_even_where_they_are_all_alike(outputs):
+    def counted(before, after):
+        what = differences(outputs[before], outputs[after])[0].what
+        return int(re.search(r"about (\d+) of 5,000 rows", what)[1])
+
+    assert counted("baseline", "one number") == 1
+    assert counted("equal rows", "some equal rows changed") == pytest.approx(700, rel=0.1)

@@ -37,7 +37,7 @@ def effect_curve(axes: Axes, fitted: FittedStudy, effect: Effect) -> None:
     axes.scatter(at, adjusted, dot_size(len(at)), SKY, linewidths=0, label="Runs", zorder=2)
     today, tuned = (
         option.encode(config.get(effect.option))
-        for config in (fitted.study.header.baseline, fitted.result.config)
+        for config in (fitted.study.header.baseline, fitted.result.searched)
     )
     if np.isfinite(today):
         axes.axvline(today, color=ORANGE, linewidth=1.2, linestyle="--", label="Baseline", zorder=1)

@@ -1,4 +1,4 @@
-"""The `sparktune run` line that would prove a job's advice."""
+"""The sparktune lines that would prove a job's advice, made from its log."""
 
 from __future__ import annotations
 
@@ -39,3 +39,7 @@ def proving_command(name: str, job_id: str, arguments: Sequence[str]) -> str:
     return shlex.join(
         ["sparktune", "run", "--state", f"state/{folder}", "--objective", "cost", "--", *arguments]
     )
+
+
+def trying_command(engine: str, arguments: Sequence[str]) -> str:
+    return shlex.join(["sparktune", "tune", "--engine", engine, "--budget", "8", "--", *arguments])
