@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from agent.fleet.jobs import RecurringJob
-from agent.job.run import Run
-from agent.job.savings import Saving, total_saving
 from agent.spark.cost import Prices
+
+if TYPE_CHECKING:
+    from agent.job.savings import Saving
 
 
 def already_saved(job: RecurringJob, prices: Prices) -> Saving | None:
@@ -14,6 +17,10 @@ def already_saved(job: RecurringJob, prices: Prices) -> Saving | None:
     own = [each.last for each in applications if not each.last.has_tuned_settings]
     if len(own) in (0, len(applications)):
         return None
+    # Most fleets have no tuned job, and need not wait for numpy.
+    from agent.job.run import Run
+    from agent.job.savings import total_saving
+
     runs, setup = [], own[0].tuning
     for number, application in enumerate(applications):
         last, cost = application.last, sum(run.cost(prices) for run in application.attempts)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.errors import InputError
 from agent.live.survey import Survey
@@ -72,6 +72,7 @@ def with_engine(header: Header, found: Survey, wanted: WantedEngine, logs: Seque
             "engine": switch,
             "space": space | {OPTION: {"choices": [OFF, *switch.shares], "default": OFF}},
             "baseline": baseline | {OPTION: OFF},
+            "prior": tuple(replace(run, config={OPTION: OFF, **run.config}) for run in header.prior),
             "warnings": (*header.warnings, *(() if logs else _read_from_source(plugin, workload))),
         }
     )

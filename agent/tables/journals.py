@@ -9,6 +9,8 @@ import numpy as np
 
 from agent.errors import InputError
 from agent.search import Space
+from agent.spark.engine.switch import OPTION as ENGINE
+from agent.spark.engine.switch import is_on
 from agent.spark.observation import Observation
 from agent.study import JOURNAL, Study, read_study
 from agent.study.records import Objective, Trial
@@ -34,7 +36,10 @@ def recording_from_journals(journals: Sequence[Path], selection: Selection) -> R
     latest = studies[-1]
     objective = _objective(latest.header.objective, selection)
     every = [
-        (study, trial, _observed(trial, study, objective)) for study in studies for trial in study.trials
+        (study, trial, _observed(trial, study, objective))
+        for study in studies
+        for trial in study.trials
+        if _is_told_by(selection, trial)
     ]
     kept = [(study, trial, run) for study, trial, run in every if run is not None]
     trials, runs = [trial for _, trial, _ in kept], [run for _, _, run in kept]
@@ -54,6 +59,11 @@ def recording_from_journals(journals: Sequence[Path], selection: Selection) -> R
         space=Space(latest.space[name] for name in names if name in latest.space),
         notes=(f"Runs that recorded no {objective.name} were left out: {lacking:,}.",) if lacking else (),
     )
+
+
+def _is_told_by(selection: Selection, trial: Trial) -> bool:
+    """Without the engine among the options, its gain would be put down to the others."""
+    return not is_on(trial.config) or selection.options is None or ENGINE in selection.options
 
 
 def _objective(recorded: Objective, selection: Selection) -> Objective:

@@ -81,6 +81,11 @@ def large_cache() -> None:
     run(rows)
 
 
+def live_objects() -> None:
+    strings = "transform(sequence(1, 1500000), n -> string(n + id))"
+    run(sql(f"SELECT hash({strings}) FROM range(0, 16, 1, 2)"))
+
+
 def one_long_task() -> None:
     run(sql(f"SELECT {slow('id', 1, 6000)} FROM range(0, 1, 1, 1)"))
 

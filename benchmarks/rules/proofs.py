@@ -97,6 +97,7 @@ PROOFS = (
         signs.CACHED,
         rises,
     ),
+    Proof(memory.heavy_collection, options.DRIVER_HEAP, Case("live_objects", conf(driver="512m")), signs.GC, falls),
     Proof(memory.spare_heap, options.DRIVER_HEAP, ROOMY, signs.DRIVER_HEAP, halves),
     Proof(memory.garbage_filled_heap, options.DRIVER_HEAP, ROOMY, signs.DRIVER_HEAP, halves),
     Proof(memory.spare_driver_heap, options.DRIVER_HEAP, IDLE, signs.DRIVER_HEAP, halves),

@@ -11,8 +11,9 @@ from agent.config.vet import vet
 from tests.support.manual import CLI, COMMANDS, PAGES, ROOT, commands_in, furnished
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-# These would take many minutes of Spark or change the machine's schedule. Other tests run smaller ones.
-NOT_AS_WRITTEN = (" -- ", "--workload", "--install")
+# These would take many minutes of Spark, change the machine's schedule, or need an id that is made on the way.
+# Other tests run ones like them.
+NOT_AS_WRITTEN = (" -- ", "--workload", "--install", "approve --fleet")
 RUNNABLE = sorted(
     {line for page in PAGES for line in commands_in(page) if not any(part in line for part in NOT_AS_WRITTEN)}
 )

@@ -121,3 +121,14 @@ def test_a_program_may_recover_from_a_failed_job():
 def test_a_lack_of_memory_is_explained_as_one_and_has_one_cure(message, lack):
     assert root_cause(START + message).startswith("Out of memory")
     assert [each for each in (OUT_OF_HEAP, OUT_OF_CONTAINER_MEMORY) if re.search(each, message)] == [lack]
+
+
+@pytest.mark.parametrize(
+    ("reason", "is_out_of_heap"),
+    [
+        ("Exit status: 143. Diagnostics: Container exited with code 143.\nKilled by external signal", True),
+        ("Exit status: -102. Diagnostics: Container preempted by scheduler. Exit code is 143", False),
+    ],
+)
+def test_an_executor_that_ended_itself_on_yarn_ran_out_of_heap(reason, is_out_of_heap):
+    assert bool(re.search(OUT_OF_HEAP, reason)) == is_out_of_heap

@@ -10,9 +10,12 @@ import typer.main
 
 from agent.cli.app import app
 from agent.study import write_outputs
+from sparkbasics.sizes import GIB
 from testbed import event_logs, studies
 from testbed.fleets import write_fleet
 from testbed.recordings import job_rows, workbook, write_rows
+from testbed.simulated_fleet import FleetJob
+from testbed.simulated_jobs import Shape, SimulatedJob
 from testbed.spark_jobs import job_events, many_tiny_tasks
 from tests.support.commands import write_study
 
@@ -38,6 +41,17 @@ def study_folder(workload, path):
     job = studies.SyntheticJob((studies.SPILL,))
     study = studies.sampled(job, budget=14, seed=len(path.name), description=description)
     write_outputs(study, studies.save(study, path))
+
+
+def example(name, path):
+    shutil.copy(ROOT / "examples" / name, path)
+
+
+def fleet_root(path):
+    path.parent.mkdir(parents=True)
+    job = FleetJob(path.parent, SimulatedJob.steady("sales"), Shape(8 * GIB, 8, 16, GIB), url=str(path))
+    for day in range(2):
+        job.run(day)
 
 
 def spreadsheet(path):
@@ -83,6 +97,9 @@ WRITERS = {
     "before.log": partial(text_file, event_logs.as_text(job_events(many_tiny_tasks()))),
     "after.log": partial(text_file, event_logs.as_text(job_events(many_tiny_tasks(200)))),
     "logs/": lambda path: text_file(event_logs.as_text(job_events(many_tiny_tasks())), path / "app-1"),
+    "emr-logs/": lambda path: text_file(
+        event_logs.as_text(job_events(many_tiny_tasks(), executors=4)), path / "app-1"
+    ),
     "sparktune-demo/logs/trial-001": lambda path: text_file(
         event_logs.as_text(job_events(many_tiny_tasks())), path / "app-1"
     ),
@@ -90,6 +107,9 @@ WRITERS = {
         ROOT / "tests/agent/nightly/format-1", path.with_name("srv") / "tuning/etl"
     ),
     "/srv/tuning/sales": lambda path: shutil.copytree(ROOT / "tests/agent/production/format-1", path),
+    "/srv/tuning": fleet_root,
+    "policy.yaml": partial(example, "fleet-policy.yaml"),
+    "machines.yaml": partial(example, "machines/emr.yaml"),
     "ranking/": partial(study_folder, "ranking"),
     **{f"{name}/": partial(study_folder, "etl") for name in STUDIES},
 }

@@ -31,7 +31,8 @@ def write_drop_in(folder: Path, root: str, policy: Path | None, real: Path | Non
     candidates = [real.absolute()] if real else _usual_places()
     found = next((each for each in candidates if shutil.which(each) and not _is_drop_in(each)), None)
     if found is None:
-        raise InputError(f"{real or 'No spark-submit'} cannot be run. Name Spark's own with --spark-submit.")
+        what = f"{real} cannot be run" if real else "No spark-submit was found"
+        raise InputError(f"{what}. Name Spark's own with --spark-submit.")
     arguments = ["run", "--fleet", root if is_url(root) else str(Path(root).absolute())]
     arguments += [str(policy.absolute())] if policy else []
     sparktune = shlex.join([sys.executable, "-P", "-m", "agent"])
@@ -50,6 +51,7 @@ def _usual_places() -> Iterator[Path]:
     if home := os.environ.get("SPARK_HOME"):
         yield Path(home, "bin", NAME).absolute()
     yield from (Path(folder, NAME).absolute() for folder in os.get_exec_path())
+    yield Path(sys.executable).with_name(NAME)
 
 
 def _is_drop_in(path: Path) -> bool:

@@ -196,9 +196,9 @@ def lines(advice: Advice, most_lines: int = MOST_LINES) -> list[str]:
         if not advice.is_asked and (following is None or following.reason != change.reason):
             settings.append(f"    {change.reason}")
     settings += ["", advice.held.note] if advice.held else []
+    settings += _engine(advice)
     flags = [line for title, flags in edits(advice) for line in (f"{title}:", f"  {flags}")]
     flags = ["", *flags] if flags else []
-    flags += _engine(advice)
     room = (most_lines - len(top) - len(settings) - len(flags) - 3) // 2
     found = _findings(advice, advice.findings[: max(room, bool(advice.leading_finding))])
     return [*top, *found, *settings, *flags] if advice.leading_finding else [*top, *settings, *found, *flags]

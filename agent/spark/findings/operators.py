@@ -118,7 +118,7 @@ def python_udfs(subject: Subject) -> Iterator[Fault]:
     for query, udf, stages in subject.operators("BatchEvalPython", "ArrowEvalPython"):
         stages = [stage for stage in stages if stage not in seen]
         seen.update(stages)
-        # The task's thread waits while Python works, and while a native engine does.
+        # The task's thread waits while Python works.
         waited = sum(stage.run_seconds - stage.cpu_seconds - stage.fetch_wait_seconds for stage in stages)
         timed = udf.seconds.get("time to run Python workers")
         if not stages or (udf.kind == "ArrowEvalPython" and not timed):

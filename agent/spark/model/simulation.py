@@ -69,7 +69,9 @@ class Simulation:
         for index, stage in enumerate(self._replay.stages):
             start, end = self._without_waits.spans[stage]
             beyond = (stage.seconds or 0) - (end - start)
-            if beyond > 0 and stage.successful_tasks >= stage.tasks and self._replay.ran_alone(index):
+            has_data = stage.input_bytes or stage.shuffle_read_bytes or stage.reads_cache
+            is_whole = stage.successful_tasks >= stage.tasks
+            if beyond > 0 and has_data and is_whole and self._replay.ran_alone(index):
                 waits[stage] = min(beyond, most_for_a_wave * math.ceil(stage.tasks / run.slots))
         return waits
 

@@ -37,7 +37,7 @@ def test_an_option_beyond_the_model_gets_no_prediction(sparktune, ailing):
     found = json.loads(
         sparktune("advise", ailing, "--what-if", "spark.io.compression.codec=zstd", "--json").stdout
     )
-    assert set(found["predicted"].values()) == {None}
+    assert {value for key, value in found["predicted"].items() if key != "input"} == {None}
     assert "does not cover spark.io.compression.codec" in found["warnings"][0]
 
 

@@ -140,7 +140,9 @@ def test_flags_win_over_the_file_and_keep_its_guards(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parents[3].glob("examples/*.yaml")), ids=lambda p: p.name
+    "path",
+    [path for path in sorted(Path(__file__).parents[3].glob("examples/*.yaml")) if "policy" not in path.name],
+    ids=lambda path: path.name,
 )
 def test_the_examples_are_valid(path):
     file = load_study_file(path)

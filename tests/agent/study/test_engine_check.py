@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
+from agent.priors.prior import load_prior
+from agent.search import Space
 from agent.report import write_report
 from agent.spark.engine.switch import NOT_LOADED, OFF, OPTION, EngineSwitch, is_on
 from agent.spark.observation import Observation
@@ -114,3 +116,9 @@ def test_no_run_is_spent_on_a_job_that_would_stay_in_spark_or_has_a_seed(tuned, 
         study, result = tuned(Job(profile=pack(without_secrets(log))))
         assert engine_runs(study) == 0
         assert why in result.engine_note
+
+
+def test_as_a_prior_the_engines_gain_is_not_put_down_to_other_options(tuned, tmp_path):
+    study, _ = tuned(Job())
+    prior = load_prior(tmp_path, Space.from_dict({"threads": {"choices": [1, 2]}}), HEADER.objective)
+    assert len(prior.measurements) == len(study.trials) - engine_runs(study)
