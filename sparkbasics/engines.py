@@ -34,8 +34,10 @@ class Plugin(Engine):
     """Settings with which it runs beside the job's own shuffle manager."""
     formats: frozenset[str]
     """Those that it scans."""
-    speedups: Mapping[str, float]
-    """By Spark's name for each operator that it runs. `python -m benchmarks.engine accuracy` judges them."""
+    operators: frozenset[str]
+    """Those that it runs, by Spark's names."""
+    speedup: float
+    """Of the time in those. `python -m benchmarks.engine accuracy` judges this and the next."""
     loading_seconds: float
 
     @property
@@ -46,7 +48,6 @@ class Plugin(Engine):
 
 USUAL_SPEEDUP = 2.0
 """Assumed for an operator that any engine left to Spark."""
-_SCANNING, _COMPUTING, _GROUPING, _JOINING, _SORTING, _SHUFFLING = 2.0, 2.0, 2.0, 2.0, 2.0, 2.0
 
 COMET = Plugin(
     "Comet",
@@ -58,17 +59,16 @@ COMET = Plugin(
     shuffle_manager="org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
     without_its_shuffle={"spark.comet.shuffle.enabled": "false"},
     formats=frozenset({"parquet"}),
-    speedups={
-        "Scan": _SCANNING,
-        **dict.fromkeys(("Project", "Filter", "Sample", "Expand", "Generate"), _COMPUTING),
-        **dict.fromkeys(("Union", "Coalesce", "GlobalLimit", "LocalLimit", "CollectLimit"), _COMPUTING),
-        **dict.fromkeys(("HashAggregate", "ObjectHashAggregate", "SortAggregate"), _GROUPING),
-        **dict.fromkeys(("BroadcastHashJoin", "ShuffledHashJoin", "BroadcastNestedLoopJoin"), _JOINING),
-        **dict.fromkeys(
-            ("Sort", "SortMergeJoin", "Window", "WindowGroupLimit", "TakeOrderedAndProject"), _SORTING
-        ),
-        **dict.fromkeys(("Exchange", "BroadcastExchange"), _SHUFFLING),
-    },
+    operators=frozenset(
+        (
+            *("Scan", "Project", "Filter", "Sample", "Expand", "Generate", "Union", "Coalesce"),
+            *("GlobalLimit", "LocalLimit", "CollectLimit", "TakeOrderedAndProject"),
+            *("HashAggregate", "ObjectHashAggregate", "SortAggregate", "Sort", "Window", "WindowGroupLimit"),
+            *("BroadcastHashJoin", "ShuffledHashJoin", "SortMergeJoin", "BroadcastNestedLoopJoin"),
+            *("Exchange", "BroadcastExchange"),
+        )
+    ),
+    speedup=3.0,
     loading_seconds=1.0,
     explaining="spark.comet.explain.fallback.enabled=true names in the driver's log",
     cures={

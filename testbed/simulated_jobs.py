@@ -114,7 +114,7 @@ class SimulatedJob:
         return (
             by_calendar
             * (1 + self.growth) ** day
-            * random.Random(f"{self.name} {day}").lognormvariate(0, 0.05)
+            * random.Random(f"size of {self.name} {day}").lognormvariate(0, 0.05)
         )
 
     def as_on(self, day):

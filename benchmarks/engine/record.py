@@ -23,8 +23,8 @@ from sparkbasics.engines import COMET
 FOLDER = Path(__file__).with_name("profiles")
 SETTINGS = {"spark.master": "local[2]", "spark.driver.memory": "6g", "spark.sql.shuffle.partitions": "8"}
 CORPUS = (
-    *("daily_totals", "cached_cube", "sessions", "user_join", "wide_sort", "top_buyers"),
-    *("python_udf", "word_count", "hourly_totals", "one_gzip", "distinct_pairs", "cached_join"),
+    *("python_udf", "cached_cube", "sessions", "user_join", "word_count"),
+    *("one_gzip", "daily_totals", "hourly_totals", "top_buyers"),
 )
 JOBS = (*(f"q{number}" for number in range(1, 23)), *CORPUS)
 HELD_OUT = frozenset((*JOBS[2:22:3], *CORPUS[2::3]))

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
-file, tables, output = map(Path, sys.argv[1:])
+file, tables, output = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
 spark = SparkSession.builder.appName(file.stem).getOrCreate()
 text = re.sub(r"--.*", "", file.read_text()).replace("create view", "create temporary view")
 for table in tables.glob("*.parquet"):
     if re.search(rf"\b{table.stem}\b", text):
-        spark.read.parquet(str(table)).createOrReplaceTempView(table.stem)
+        spark.read.parquet(table.absolute().as_uri()).createOrReplaceTempView(table.stem)
 for number, statement in enumerate(filter(str.strip, text.split(";"))):
     if (result := spark.sql(statement)).columns:
         names = (f"c{place}" for place in range(len(result.columns)))

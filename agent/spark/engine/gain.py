@@ -16,11 +16,11 @@ from agent.spark.model import StageModel
 from agent.spark.model.replay import StageLoad
 from agent.spark.model.tasks import Batch
 from agent.spark.model.uncertainty import Z_90_PERCENT, run_noise
-from agent.wording import listing, number, percent
+from agent.wording import listing, percent
 from perfcollect import Profile, Query, Stage
 from sparkbasics.engines import Plugin
 
-SIGMA_PER_GAIN = 0.3
+SIGMA_PER_GAIN = 0.2
 """The standard deviation of the logarithm of the speed-up, for each unit of that logarithm."""
 LEAST_SHARE = 0.25
 """Runs are spent on an engine only if it would take over this much of the tasks' time."""
@@ -67,7 +67,7 @@ def engine_gain(plugin: Plugin, model: StageModel, account: Account, hold: Hold)
     speedup, stays = estimate.speedup, estimate.stays
     error = math.hypot(run_noise(model.run), SIGMA_PER_GAIN * math.log(speedup))
     low, high = (speedup * math.exp(side * Z_90_PERCENT * error) for side in (-1, 1))
-    figures = f"{number(speedup, 2)} times as fast (90% interval {number(low, 2)} to {number(high, 2)})"
+    figures = f"{speedup:.1f} times as fast (90% interval {low:.1f} to {high:.1f})"
     if low > 1:
         sentences = [f"{plugin.name}, a native engine, is predicted to make it {figures}."]
     else:
@@ -124,7 +124,7 @@ class _Estimate:
             if obstacle := obstacles.get(index):
                 self._staying_seconds[in_words(query, obstacle)] += share * stage.task_seconds
             else:
-                saved = share * (1 - 1 / self._plugin.speedups[query.operators[index].kind])
+                saved = share * (1 - 1 / self._plugin.speedup)
                 self._remaining[stage] = self._remaining.get(stage, 1) - saved
                 self._taken_seconds += share * stage.task_seconds
 

@@ -43,7 +43,7 @@ def expected_obstacles(query: Query, plugin: Plugin) -> Obstacles:
 
     def is_supported(operator: Operator) -> bool:
         return (
-            operator.mode in plugin.formats if operator.kind == "Scan" else operator.kind in plugin.speedups
+            operator.mode in plugin.formats if operator.kind == "Scan" else operator.kind in plugin.operators
         )
 
     return _obstacles(query, is_supported, is_known=False)

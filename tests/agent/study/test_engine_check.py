@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pytest
 
 from agent.priors.prior import load_prior
-from agent.search import Space
 from agent.report import write_report
+from agent.search import Space
 from agent.spark.engine.switch import NOT_LOADED, OFF, OPTION, EngineSwitch, is_on
 from agent.spark.observation import Observation
 from agent.spark.output import Output
