@@ -11,7 +11,7 @@ from agent.config.vet import vet
 from tests.support.manual import CLI, COMMANDS, PAGES, ROOT, commands_in, furnished
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-# These would take many minutes of Spark, change the machine's schedule, or need an id that is made on the way.
+# These would take many minutes of Spark, change the machine's schedule, or need an id from an earlier step.
 # Other tests run ones like them.
 NOT_AS_WRITTEN = (" -- ", "--workload", "--install", "approve --fleet")
 RUNNABLE = sorted(
