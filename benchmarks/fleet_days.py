@@ -117,18 +117,23 @@ def sparktune(*words: object) -> Any:
 
 def report(jobs: Sequence[tuple[FleetJob, Shape]], days: Sequence[Sequence[list[Attempt]]]) -> None:
     sums, lost = Counter[str](), Counter[str]()
+    took, would_take = [0.0] * len(jobs), [0.0] * len(jobs)
     for day, runs in enumerate(days):
         for number, ((job, best), attempts) in enumerate(zip(jobs, runs, strict=True)):
             untuned, at_best = job.attempt(job.own, day), job.attempt(best, day)
             cost, first = sum(each.cost for each in attempts), attempts[0]
             sums.update(untuned=untuned.cost, possible=untuned.cost - at_best.cost, saved=untuned.cost - cost)
             sums.update(runs=1, caused=first.died and not untuned.died, unfinished=attempts[-1].died)
-            sums.update(untuned_seconds=untuned.seconds, seconds=sum(each.seconds for each in attempts))
+            took[number] += sum(each.seconds for each in attempts)
+            would_take[number] += untuned.seconds
             lost["well-tuned jobs" if number % 3 == 0 else f"{first.role} runs"] += cost - at_best.cost
     saved, possible, untuned = sums["saved"], sums["possible"], sums["untuned"]
-    time = sums["seconds"] / sums["untuned_seconds"]
+    time = sum(took) / sum(would_take)
+    slowdowns = [after / before for after, before in zip(took, would_take, strict=True)]
     print(f"Untuned, it costs {untuned:.2f} USD. The best settings would save {possible / untuned:.1%}.")
     print(f"Saved {saved:.2f} USD: {saved / possible:.1%} of that, in {time:.1%} of the time.")
+    too_slow = sum(each > MOST_SLOWDOWN for each in slowdowns)
+    print(f"{too_slow} jobs took over {MOST_SLOWDOWN:.0%} of their time, and the worst {max(slowdowns):.1%}.")
     print("The rest went on", ", ".join(f"{name} {cost / possible:.1%}" for name, cost in lost.most_common()))
     print(f"Of {sums['runs']} runs we made {sums['caused']} fail, and {sums['unfinished']} never finished.")
     totals = sparktune("status", "--fleet", jobs[0][0].root)["totals"]

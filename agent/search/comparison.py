@@ -78,6 +78,9 @@ class Gain:
         spread = math.sqrt(self.weights @ (self.centres - self.weights @ self.centres) ** 2)
         return bool(spread > self.weights @ self.errors)
 
+    def chance_below(self, gain: float) -> float:
+        return float(self.weights @ stdtr(self.noise.freedom, (gain - self.centres) / self.errors))
+
     def quantile(self, share: float) -> float:
         each = self.centres + stdtrit(self.noise.freedom, share) * self.errors
         if len(each) == 1:
@@ -85,9 +88,5 @@ class Gain:
 
         from scipy.optimize import brentq  # Slow to load, and seldom needed.
 
-        def excess(gain: float) -> float:
-            return (
-                float(self.weights @ stdtr(self.noise.freedom, (gain - self.centres) / self.errors)) - share
-            )
-
-        return float(brentq(excess, each.min() - 1e-6, each.max() + 1e-6, xtol=1e-6))
+        low, high = each.min() - 1e-6, each.max() + 1e-6
+        return float(brentq(lambda gain: self.chance_below(gain) - share, low, high, xtol=1e-6))

@@ -164,7 +164,7 @@ class Tuner:
                 "inconclusive",
                 "Too few repeats of the candidate and the baseline were left to confirm a gain.",
             )
-        return "inconclusive", f"A budget of {problem.budget} left too few runs to confirm a gain."
+        return "inconclusive", "The budget left too few runs to confirm a gain."
 
     def _role_of(self, config: Config) -> Role:
         points = self._problem.space.encode([config])

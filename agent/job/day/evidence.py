@@ -211,7 +211,18 @@ class Evidence:
         runs = _of_latest_code(self.runs)
         failed = [own | run.config for run in runs if not run.worked and run in self.blamed]
         tried = [*failed, *(own | run.config for run in runs if run.worked)]
+        # Of several changes that together were too slow, some may still be worth having.
+        failed += [
+            own | config for config in self.working_configs if (self.slowdown(config) or 1) > self.time_limit
+        ]
         return Guide(space, self.goal, baseline, best, tried, failed, self.today.avoided_rules)
+
+    def slowdown(self, config: Config) -> float | None:
+        """Returns its runs' time under the latest code, as a multiple of the user's own settings'."""
+        runs = [run for run in _of_latest_code(self.times.measured) if run.config == config]
+        if not (runs and (own := self._own_seconds(self.usual_input))):
+            return None
+        return geometric_mean(self.times.scaled(run, self.usual_input) for run in runs) / own
 
     def _own_seconds(self, input_bytes: float | None) -> float | None:
         return next(filter(None, (self.times.at(run, input_bytes) for run in reversed(self.runs))), None)

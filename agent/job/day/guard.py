@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from agent.job.configs import changes_from
 from agent.job.day.evidence import Evidence
 from agent.job.day.space import RESOURCES, called_for
 from agent.job.heaps import Floors
@@ -87,12 +88,22 @@ class Guard:
             return False
         if (predicted := model.predict(modelled)) is None:
             return self._is_small_step(changes, LARGEST_UNPREDICTED_STEP)
-        is_in_time = predicted.seconds <= self._slowest * model.run.seconds
+        slowdown = predicted.seconds / model.run.seconds
+        is_in_time = slowdown <= self._slowest or self._slowdown_by_best(self.guide, changes) <= self._slowest
         return (
             is_in_time
             and not self._is_risky(model, changes)
             and self._pays_for_tight_heaps(self.guide, changes)
         )
+
+    def _slowdown_by_best(self, guide: Guide, changes: Config) -> float:
+        """Predicts only the step from the best run. The way there has been measured."""
+        best = guide.best
+        step = changes_from(best.config, self.own | changes)
+        modelled = {name: value for name, value in step.items() if options.find(name) in MODELLED}
+        so_far = self.evidence.slowdown(changes_from(self.own, best.config))
+        predicted = best.model.predict(as_settings(modelled)) if so_far and modelled else None
+        return so_far * predicted.seconds / best.model.run.seconds if so_far and predicted else math.inf
 
     def _pays_for_tight_heaps(self, guide: Guide, changes: Config) -> bool:
         """An untried heap with little room above the peak may fail a run, so it must gain noticeably."""

@@ -9,7 +9,6 @@ from functools import partial
 
 from agent.errors import InputError
 from agent.job.baseline import Baseline
-from agent.job.months import month_of
 from agent.job.retry import why_no_retry
 from agent.job.rule_results import failing_rules, result_of
 from agent.production import recording, session
@@ -26,8 +25,8 @@ from agent.state.journal import JobJournal
 from agent.wording import count
 
 PAST_SHARE_OF_WAIT = 0.4
-STILL_TRYING_ONE_IN = 5
-"""So many jobs share one that goes on with a rule that keeps failing, so that the rule can come back."""
+TURNS, TURN_SECONDS = 5, 7 * 86400
+"""Jobs take turns at a rule that keeps failing, so that the rule can come back."""
 
 
 def begin(request: Request) -> RunInstructions:
@@ -106,7 +105,7 @@ def _past_runs(past: Past, sources: tuple[str, ...]) -> list[PastRun]:
 
 
 def _avoided_rules(root: FleetRoot, member: Member) -> frozenset[str]:
-    its_turn = zlib.crc32(f"{member.id} {month_of(time.time())}".encode()) % STILL_TRYING_ONE_IN == 0
+    its_turn = (zlib.crc32(member.id.encode()) + int(time.time() // TURN_SECONDS)) % TURNS == 0
     return frozenset() if its_turn else failing_rules(root.latest_results)
 
 

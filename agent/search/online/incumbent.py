@@ -19,7 +19,9 @@ IDLE_GAIN = 0.015
 """Changes that together gain less than this are undone."""
 FAILURE_COST = 0.6
 """In runs: the part that ran, and the delay."""
-MOST_FAILURE_CHANCE, MOST_BREACH_CHANCE = 0.2, 0.25
+MOST_FAILURE_CHANCE = 0.2
+MOST_BREACH_CHANCE = 0.5
+"""Under a lower bar, one slow day would shut a point out for good, since only its own runs can clear it."""
 
 Allowed = Callable[[Array], Mask]
 """Says of each point whether the caller lets it run."""

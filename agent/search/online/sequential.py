@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +22,7 @@ MISS_CHANCE = 0.1
 USUAL_GAIN = 0.2
 """The gain for which the sequence is narrowest."""
 FEWEST_RUNS = 2
+CLEAR_BREACH_CHANCE = 0.8
 
 
 def judge(config: Config, tuned: Runs, controls: Runs) -> Recommendation:
@@ -48,6 +50,20 @@ def judge(config: Config, tuned: Runs, controls: Runs) -> Recommendation:
         return found
     least, speedup, most = np.exp(np.clip([low, middle, high], -700, 700)).tolist()
     return Recommendation(config, found.verdict, found.note, speedup, (least, most))
+
+
+def has_broken_a_limit(own: Runs, controls: Runs, limits: Mapping[str, float]) -> bool:
+    """Goes by a configuration's own runs. A model that expects few options to matter is slower to see it."""
+    if min(len(own), len(controls)) < FEWEST_RUNS:
+        return False
+    both = own + controls
+    for name, limit in limits.items():
+        outcomes = both.column("outcomes", name)
+        if (outcomes > 0).all():
+            gain = Gain.of(-np.log(outcomes), log_sizes(both), len(own), Noise(0, 0), SizeEffect.usual())
+            if gain.chance_below(-math.log(limit)) > CLEAR_BREACH_CHANCE:
+                return True
+    return False
 
 
 def _widening(scores: Array, sizes: Array, tuned_runs: int, effect: SizeEffect) -> float:

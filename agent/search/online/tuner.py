@@ -145,7 +145,19 @@ class OnlineTuner:
 
     def _choose_incumbent(self, risk: FailureRisk) -> Array:
         current = self._problem.space.encode([self._incumbent])[0]
-        return choose_incumbent(self._model, risk, current, self._allowed)
+        return choose_incumbent(self._model, risk, current, self._may_stand)
+
+    def _may_stand(self, points: Array) -> Mask:
+        runs, limits = self._since_last_change()[0], self._problem.limits
+
+        def finished_at(point: Array) -> Runs:
+            return runs[runs.finished & among(runs.points, point[None])]
+
+        if not limits:
+            return self._allowed(points)
+        controls = finished_at(self._baseline)
+        too_slow = [sequential.has_broken_a_limit(finished_at(point), controls, limits) for point in points]
+        return self._allowed(points) & ~np.array(too_slow)
 
     def _may_experiment(self) -> bool:
         runs, roles = self._since_last_change()

@@ -221,13 +221,23 @@ class TestAMonthEndThatRunsOutOfMemory:
 
 
 @pytest.mark.parametrize("results", [[Result(0.5, None)] * 2, [Result(0.5, 0.9), Result(0.5, 1.0)] * 5])
-def test_a_rule_that_keeps_failing_is_tried_by_few_jobs(job, results):
-    jobs = [job(f"job_{letter}", past=2) for letter in "abcdefgh"]
-    for result in results * 5:
-        FleetRoot(jobs[0].root).note_result(("idle_executors",), result)
-    configs = [each.run(0)[0].config for each in jobs]
+def test_a_rule_that_keeps_failing_is_tried_in_one_week_of_five(job, results, tmp_path):
+    sales, configs = job(past=2), []
+    for week in range(5):
+        in_a_new_fleet = replace(sales, url=str(tmp_path / f"root-{week}"))
+        for result in results * 5:
+            FleetRoot(in_a_new_fleet.root).note_result(("idle_executors",), result)
+        configs.append(in_a_new_fleet.run(7 * week)[0].config)
+        (sales.logs / "today").unlink()
     assert all(configs)
-    assert sum(EXECUTORS in config for config in configs) <= 3
+    assert sum(EXECUTORS in config for config in configs) == 1
+
+
+def test_executors_keep_coming_down_while_runs_show_room_that_the_first_log_did_not(job):
+    sales = job(own=Shape(2 * GIB, 20, 48, GIB), crowding=0.08, blocks=10)
+    last = [sales.run(day)[0] for day in range(8)][-1]
+    assert last.config[EXECUTORS] <= 3
+    assert last.seconds <= 1.05 * sales.attempt(sales.own, 7).seconds
 
 
 def test_the_statement_holds_the_true_saving_by_job_user_queue_and_month(job, sparktune, tmp_path):

@@ -37,6 +37,18 @@ def test_it_starts_with_the_users_settings_saves_time_and_shows_it(seed):
     assert found.speedup_interval[0] < seconds(TODAY) / seconds(found.config) < found.speedup_interval[1]
 
 
+@pytest.mark.parametrize(("slowdown", "is_kept"), [(1, True), (1.15, False)])
+def test_a_cheaper_configuration_is_kept_unless_it_breaks_a_limit(slowdown, is_kept):
+    cheaper, kept = TODAY | {"partitions": 100}, 0
+    for seed in range(6):
+        online, rng = tuner(seed=seed, limits={"time": 1.05}), np.random.default_rng(seed)
+        for config in [TODAY] * 4 + [cheaper] * 4:
+            time = 100 * rng.lognormal(0, 0.04) * (slowdown if config == cheaper else 1)
+            online.tell(config, time * (0.5 if config == cheaper else 1), outcomes={"time": time})
+        kept += online.propose(experiment=False).config != TODAY
+    assert kept >= 5 if is_kept else kept == 0
+
+
 def test_a_shrinking_input_is_never_taken_for_a_gain():
     online, rng = tuner(), np.random.default_rng(0)
     for day in range(40):
