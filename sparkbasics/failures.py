@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 import textwrap
+from typing import Literal
 
 _EXCEPTION = r"(?:[a-z]\w*\.)+[A-Z][\w$]*(?:Exception|Error)\b(?:\([\w.$]+\))?(?::.*)?"
 
@@ -31,6 +32,7 @@ _FIRST_CAUSES = [
     (rf"(?:Container killed by YARN for |running (?:\d+B )?)(?:{_KILLED_BY_YARN}).*", "Out of memory: {}"),
     (_KILLED_BY_KUBERNETES, "Out of memory: Kubernetes ended a container ({})"),
     (_EXIT_FOR_HEAP, "Out of memory: an executor ended ({})"),
+    (r"(?<=^#  )SIG[A-Z]+(?= \(0x)", "The JVM crashed in native code, with {}"),
     (r"^(?:Unrecognized (?:VM )?option|Invalid (?:maximum|initial) heap size).*", "{}"),
     (r"^Error occurred during initialization of \w+(?: layer)?\n.*", "{}"),
 ]
@@ -58,6 +60,17 @@ _CHAIN = re.compile(
 )
 _LOG_LINE = re.compile(r"^\W*\d[\d/-]{7,9}[ T]\d\d:\d\d:\d\d", re.MULTILINE)
 _CHATTER = re.compile(r"\b(?:INFO|WARN|WARNING|DEBUG)\b|^\s+at |^\s+\.\.\. \d+ more|^Picked up |^\s*$")
+
+Shortage = Literal["heap", "container"]
+_DRIVER_SHORTAGES: dict[Shortage, str] = {
+    "heap": r"java\.lang\.OutOfMemoryError: (?:Java heap space|GC overhead limit)",
+    "container": r"AM Container for \S+ exited with +exitCode: -104|termination reason: OOMKilled",
+}
+
+
+def driver_shortage(log: str) -> Shortage | None:
+    """The memory that a driver ran out of, by spark-submit's output. It may quote an executor's error too."""
+    return next((kind for kind, sign in _DRIVER_SHORTAGES.items() if re.search(sign, log)), None)
 
 
 def failed_quietly(log: str) -> bool:

@@ -1,7 +1,8 @@
 """A made-up daily job with too many partitions and too much memory, and a spark-submit that runs it at once.
 
 As a program, the job takes its input's size as a multiple of the usual, and a file to note its line in.
-DAILY_SIZE overrides that size, and DAILY_WRITE gives it a write, in the words of a plan.
+DAILY_SIZE overrides that size, and DAILY_WRITE gives it a write, in the words of a plan. With DAILY_DEATH, a
+driver of Spark's default size prints that text after the last stage, and fails.
 """
 
 import json
@@ -84,6 +85,8 @@ def _submit(program, *words):
     log = log.replace('"Spark Properties":', _started_with(words) + '"Spark Properties":', 1)
     if settings.get("spark.eventLog.enabled") == "true":
         Path(host_path(settings["spark.eventLog.dir"]), f"application_{uuid.uuid4().hex}").write_text(log)
+    if "DAILY_DEATH" in os.environ and not any(name.startswith("spark.driver.memory") for name in settings):
+        sys.exit(os.environ["DAILY_DEATH"])
     print("the answer")
     return 0 if worked else 1
 

@@ -14,7 +14,7 @@ from agent.spark.cost import Prices
 from agent.spark.dataflow import Dataflow
 from agent.spark.model.overhead import DRIVER, EXECUTOR, JVMS
 from agent.spark.option import Settings, SparkOption
-from agent.spark.rescue import rescue
+from agent.spark.rules import Suggestion
 from agent.spark.rules.fitting import fitted
 from agent.spark.run import LoggedRun
 from perfcollect.eventlog.records import last_name
@@ -34,10 +34,9 @@ def is_repeatable(dataflow: Dataflow) -> bool | None:
     return True if dataflow.writes else None
 
 
-def more_memory(run: LoggedRun, policy: Policy) -> Config | None:
+def more_memory(run: LoggedRun, cure: Suggestion, policy: Policy) -> Config | None:
     """Returns the sizes that should let a failed run finish, or None if it did not die of memory."""
-    cure = next(rescue(run), None)
-    if cure is None or not any(option.name in cure.changes for option in _MEMORY):
+    if not any(option.name in cure.changes for option in _MEMORY):
         return None
     granted, sizes = fitted(run, cure).changes, Config()
     # Elsewhere, a container that fits no node is waited for without end.

@@ -30,6 +30,7 @@ from agent.production.launch.recognition import recognised
 from agent.production.launch.worker import Worker, fault
 from agent.units import Value
 from hibench.scratch import scratch_folder
+from sparkbasics.failures import driver_shortage
 from sparkbasics.properties import format_properties
 
 READING_WAITS = 5
@@ -75,7 +76,7 @@ def _run_once(
     plan = _plan(worker, request)
     if plan.note:
         _say(f"sparktune: run {plan.run}: {plan.note}")
-    code, report = _launch(job, plan, env, request.scratch, guard)
+    code, report = _launch(job, plan, env, request, guard)
     receipt = Receipt()
     with _only_warning(), suppress(KeyboardInterrupt):
         if report.failure and not report.was_stopped:
@@ -154,16 +155,16 @@ def _untracked(config: Mapping[str, Value], error: Exception) -> RunInstructions
 
 
 def _launch(
-    job: JobCommand, plan: RunInstructions, env: Mapping[str, str], scratch: str | None, guard: OrphanGuard
+    job: JobCommand, plan: RunInstructions, env: Mapping[str, str], request: Request, guard: OrphanGuard
 ) -> tuple[int, Report]:
     ours, watch = {}, DriverWatch()
     with _only_warning():
         given = GivenSettings(job)
-        ours, watch = given.joined_with(plan.settings), DriverWatch.of(given)
+        ours, watch = given.joined_with(plan.settings), DriverWatch.of(given, may_retry=bool(request.member))
     try:
         command, added = job.command(ours, plan.number)
         if job.shell_line:
-            added["SPARKTUNE_PROPERTIES"] = _properties_file(job, ours, plan.number, scratch)
+            added["SPARKTUNE_PROPERTIES"] = _properties_file(job, ours, plan.number, request.scratch)
         is_shell = bool(job.shell_line or job.wrapper)
         end = run_job(
             command,
@@ -178,9 +179,14 @@ def _launch(
     failure = f"It ended with exit code {end.code}." if end.code else watch.failure(end.output)
     if failure and not end.code:
         _warn([f"The run counts as failed. {failure}"])
-    lacks_proof = watch.lacks_proof(end.output)
     return end.code, Report(
-        plan.run, end.seconds, failure, end.was_stopped, launched=plan, lacks_proof=lacks_proof
+        plan.run,
+        end.seconds,
+        failure,
+        end.was_stopped,
+        launched=plan,
+        lacks_proof=watch.lacks_proof(end.output),
+        shortage=driver_shortage(end.output) if failure and not end.was_stopped else None,
     )
 
 

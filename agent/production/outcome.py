@@ -92,8 +92,7 @@ def ended(
             "has_spilled": clean.sums.disk_spilled_bytes > 0,
         }
     if failure:
-        fields["more_memory"] = more_memory(LoggedRun(clean), policy) if clean else None
-        return Ended(run=Run(**fields | _failed(failure, report, profile, clean)))
+        return Ended(run=Run(**fields | _failed(failure, report, profile, clean, policy)))
     is_empty = 0 in (report.input_bytes, start.input_bytes) or _shows_no_input(profile, alike)
     if warning := _NO_DATA if is_empty and not seen.input_bytes else _too_short(Run(**fields), alike):
         fields |= {"outcomes": {}, "warnings": (*fields["warnings"], warning)}
@@ -162,12 +161,16 @@ def _in_effect(config: Config, profile: Profile | None) -> Config:
     }
 
 
-def _failed(failure: str, report: Report, profile: Profile | None, clean: Profile | None) -> dict[str, Any]:
-    cure = next(rescue(LoggedRun(clean)), None) if clean else None
+def _failed(
+    failure: str, report: Report, profile: Profile | None, clean: Profile | None, policy: Policy
+) -> dict[str, Any]:
+    run = LoggedRun(clean) if clean else None
+    cure = next(rescue(run, report.shortage), None) if run else None
+    sizes = more_memory(run, cure, policy) if run and cure else None
     is_explained = report.was_stopped or (profile and profile.ended) or not report.failure
     cause: Cause = "settings" if cure else "other" if is_explained else "unknown"
     detail = cure.reason if cure else root_cause(clean.failure or "") if clean and report.failure else ""
-    return {"failure": f"{failure} {detail}".strip(), "cause": cause}
+    return {"failure": f"{failure} {detail}".strip(), "cause": cause, "more_memory": sizes}
 
 
 def _code(profile: Profile, runs: Sequence[Run], *, pays_for_machines: bool) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from agent.spark import options
 from agent.spark.model.layout import TaskLayout, partitions_option, shuffle_partitions
 from agent.spark.model.memory import Heap
-from agent.spark.model.overhead import EXECUTOR
+from agent.spark.model.overhead import DRIVER, EXECUTOR
 from agent.spark.option import SparkOption
 from agent.spark.plans import exchange_feeding, is_always_broadcast
 from agent.spark.rules import HEADROOM
@@ -17,7 +17,7 @@ from agent.spark.run import LoggedRun, label
 from agent.units import SIZE, Value
 from agent.wording import memory
 from perfcollect import Operator
-from sparkbasics.failures import OUT_OF_CONTAINER_MEMORY, OUT_OF_HEAP, PYTHON_WORKER_CRASH
+from sparkbasics.failures import OUT_OF_CONTAINER_MEMORY, OUT_OF_HEAP, PYTHON_WORKER_CRASH, Shortage
 from sparkbasics.sizes import GIB, MIB
 
 Cure = Callable[[LoggedRun, str], dict[SparkOption, Value]]
@@ -31,8 +31,11 @@ _YARN_USAGE = re.compile(
 )
 
 
-def rescue(run: LoggedRun) -> Iterator[Suggestion]:
-    """For the first cause found alone, since a JVM short of memory goes on to fail in many ways."""
+def rescue(run: LoggedRun, in_output: Shortage | None = None) -> Iterator[Suggestion]:
+    """For the first cause found alone, since a JVM short of memory goes on to fail in many ways.
+
+    A shortage that only the job's output shows is the driver's: an executor's would be in the log.
+    """
     failed, text = [stage for stage in run.profile.stages if stage.failure], run.failures
     where = f" in {label(failed[-1])}" if failed else ""
     for sign, cause, cure in _CAUSES:
@@ -40,6 +43,13 @@ def rescue(run: LoggedRun) -> Iterator[Suggestion]:
             heap = memory(run.settings.amount(run.heap))
             yield suggest(cause.format(where=where, heap=heap), changes)
             return
+    heap = memory(run.settings.amount(options.DRIVER_HEAP))
+    if in_output == "heap":
+        yield suggest(f"The driver ran out of its heap of {heap}.", _doubled(run, options.DRIVER_HEAP))
+    elif in_output == "container":
+        overhead = size_text(max(2 * DRIVER.overhead_bytes(run.settings), GIB))
+        reason = f"The driver was killed for using more than its heap of {heap} and its overhead."
+        yield suggest(reason, {options.DRIVER_OVERHEAD: overhead})
 
 
 def beyond_settings(run: LoggedRun) -> Iterator[str]:

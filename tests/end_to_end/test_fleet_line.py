@@ -106,6 +106,34 @@ def test_a_job_is_started_again_only_if_its_writes_are_repeatable(site, write, h
 
 
 @pytest.mark.parametrize(
+    ("death", "raised"),
+    [
+        (daily_job.OUT_OF_MEMORY, [{"spark.driver.memory": "2g"}]),
+        (
+            "AM Container for appattempt_1 exited with  exitCode: -104",
+            [{"spark.driver.memoryOverhead": "1g"}],
+        ),
+        ("KeyError: 'day'", []),
+    ],
+    ids=["heap", "container", "other"],
+)
+def test_a_driver_whose_lack_of_memory_only_its_output_shows_is_started_again(site, death, raised):
+    done, (_, *retries) = site.submit(DAILY_DEATH=death, DAILY_WRITE=OVERWRITE)
+    assert [{name: each[name] for name in each if "driver.memory" in name} for each in retries] == raised
+    assert (done.returncode, death in done.stderr) == (0 if raised else 1, True)
+
+
+def test_both_streams_reach_one_file_in_the_order_written(site):
+    site.real.write_text("#!/bin/sh\nfor n in $(seq 500); do echo out $n; echo err $n >&2; done\n")
+    with (site.folder / "both").open("w") as both:
+        subprocess.run(
+            [site.folder / "bin/spark-submit", "etl.py"], stdout=both, stderr=both, cwd=site.folder
+        )
+    written = "".join(f"out {n}\nerr {n}\n" for n in range(1, 501))
+    assert written in (site.folder / "both").read_text()
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "--version",

@@ -25,6 +25,10 @@ UNCAUGHT = 'Exception in thread "main" java.io.IOException: Failed to connect\n'
 LOST_CONTAINER = f"WARN Container from a bad node\nLast 4096 bytes of stderr :\n{START}{UNCAUGHT}\n.\n"
 
 CAUSES = {
+    "The JVM crashed in native code, with SIGSEGV": (
+        "# A fatal error has been detected by the Java Runtime Environment:\n#\n"
+        f"#  SIGSEGV (0xb) at pc=0x00007f, pid=7, tid=9\n{TRACEBACK}ConnectionRefusedError: [Errno 111]\n"
+    ),
     "hibench.jobs.checks.WrongAnswer: 3 rows": f"{TRACEBACK}hibench.jobs.checks.WrongAnswer: 3 rows\n",
     "KeyError: 7": f"{FROM_JVM}: {ABORTED}: PythonException: {TRACEBACK}KeyError: 7\n",
     "ValueError: inner": (

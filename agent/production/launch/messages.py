@@ -12,6 +12,7 @@ from agent.production.launch.job import JobCommand
 from agent.production.launch.member import Member
 from agent.spark import marks
 from agent.units import Value, as_settings
+from sparkbasics.failures import Shortage
 
 UNTRACKED = "untracked"
 """The id of a run that the state knows nothing of."""
@@ -115,6 +116,8 @@ class Report:
     """Where `run` started the job."""
     lacks_proof: bool = False
     """Neither its exit code nor its output says whether its driver succeeded."""
+    shortage: Shortage | None = None
+    """The memory that a failed run's output shows it to have lacked."""
 
 
 @dataclass(frozen=True)

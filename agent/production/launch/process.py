@@ -48,10 +48,9 @@ def run_job(
         if job and not (number in _FROM_KEYBOARD and _is_in_foreground()):
             _send(job, number, is_shell)
 
-    # The number of a stream that was closed when we started may since have gone to a file of ours.
-    is_open = {1: sys.__stdout__, 2: sys.__stderr__}
-    relays = {stream: Relay(stream) for stream in streams_to_read if is_open[stream]}
+    relays = _relays(streams_to_read)
     inlets = {stream: relay.inlet for stream, relay in relays.items()}
+    readers = list(dict.fromkeys(relays.values()))
     heeded = [number for number in _FORWARDED if signal.getsignal(number) is not signal.SIG_IGN]
     before = {number: signal.signal(number, forward) for number in heeded}
     began = time.monotonic()
@@ -65,17 +64,27 @@ def run_job(
             stderr=inlets.get(2),
             preexec_fn=guard.watch_this_process,
         )
-        for relay in relays.values():
+        for relay in readers:
             relay.start()
         early, job = [*received], started
         for number in early:
             job.send_signal(number)
         code, seconds = job.wait(), time.monotonic() - began
-        return Exit(code, seconds, bool(received), "\n".join(relay.finish() for relay in relays.values()))
+        return Exit(code, seconds, bool(received), "\n".join(relay.finish() for relay in readers))
     finally:
         guard.release()
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _relays(streams: Sequence[int]) -> dict[int, Relay]:
+    """Streams that go to one file share one, which keeps their lines in order."""
+    # The number of a stream that was closed when we started may since have gone to a file of ours.
+    is_open = {1: sys.__stdout__, 2: sys.__stderr__}
+    wanted = [stream for stream in streams if is_open[stream]]
+    if len(wanted) > 1 and os.path.sameopenfile(*wanted):
+        return dict.fromkeys(wanted, Relay(wanted[0]))
+    return {stream: Relay(stream) for stream in wanted}
 
 
 def become(command: Sequence[str], env: Mapping[str, str]) -> NoReturn:
