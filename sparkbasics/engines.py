@@ -39,6 +39,8 @@ class Plugin(Engine):
     speedup: float
     """Of the time in those. `python -m benchmarks.engine accuracy` judges this and the next."""
     loading_seconds: float
+    known_differences: str
+    """Data on which its answer is not Spark's."""
 
     @property
     def key(self) -> str:
@@ -70,6 +72,9 @@ COMET = Plugin(
     ),
     speedup=3.0,
     loading_seconds=1.0,
+    known_differences=(
+        "dates before 1582 in files of the legacy calendar, strings that are not UTF-8, and signed zeros"
+    ),
     explaining="spark.comet.explain.fallback.enabled=true names in the driver's log",
     cures={
         "Scan": "Store it as Parquet, with no smallint column.",

@@ -8,11 +8,9 @@ from dataclasses import dataclass, replace
 
 from agent.errors import InputError
 from agent.live.survey import Survey
-from agent.spark.account import Account
-from agent.spark.engine.gain import engine_gain, why_unavailable
+from agent.spark.engine.division import Division
+from agent.spark.engine.gain import why_unavailable
 from agent.spark.engine.switch import OFF, OPTION, EngineSwitch
-from agent.spark.holds import Hold
-from agent.spark.model import StageModel
 from agent.spark.run import LoggedRun
 from agent.study.records import Header
 from agent.wording import listing, memory
@@ -54,7 +52,7 @@ def with_engine(header: Header, found: Survey, wanted: WantedEngine, logs: Seque
     _refuse_other_versions(wanted, workload)
     if engine := engine_in(today):
         raise InputError(f"The job already runs under {engine.name}, and is tuned with it. {_WITHOUT}")
-    _refuse_without_gain(plugin, logs, header)
+    _refuse_without_gain(plugin, logs)
     if not (unplaced := EngineSwitch.of(plugin, "", today)).shares:
         size = memory(found.site.settings.amount(unplaced.heap))
         raise InputError(
@@ -97,12 +95,11 @@ def _refuse_other_versions(wanted: WantedEngine, workload: SubmitWorkload) -> No
         )
 
 
-def _refuse_without_gain(plugin: Plugin, logs: Sequence[Profile], header: Header) -> None:
+def _refuse_without_gain(plugin: Plugin, logs: Sequence[Profile]) -> None:
     if finished := [log for log in logs if log.status == "succeeded"]:
         run = LoggedRun(max(finished, key=lambda log: log.started or 0))
-        gain = engine_gain(plugin, StageModel(run), Account(run, header.prices), Hold())
-        if gain.has_little_to_take_over:
-            raise InputError(f"{gain.note} {_WITHOUT}")
+        if why := Division.of(run, plugin).why_not_worth_a_run:
+            raise InputError(f"{why} {_WITHOUT}")
 
 
 def _read_from_source(plugin: Plugin, workload: SubmitWorkload) -> Iterator[str]:

@@ -83,10 +83,9 @@ class LiveRunner(Runner):
                 )
                 observation = self._observe(launch, study, outcome, usage, size, log)
                 observation = writes.added_to(observation, log, outcome.log, self._longest())
-                if observation.status == "ok" and study.header.engine and is_on(launch.config):
-                    observation = _failed_if(
-                        observation, study.header.engine.why_not_counted(log, launch.config)
-                    )
+                engine = study.header.engine if observation.status == "ok" and is_on(launch.config) else None
+                if engine and (why := engine.why_not_counted(log, launch.config)):
+                    observation = _failed(observation, why)
                 if observation.status == "ok" and self._file.workload.verify:
                     observation = _verified(observation, hooks, launch, study)
             except KeyboardInterrupt:
@@ -263,16 +262,12 @@ def _verified(observation: Observation, hooks: Hooks, launch: Launch, study: Stu
     reason = printed.failure
     if not reason and expected and printed.stdout != expected:
         reason = "workload.verify printed something other than it did for the baseline."
-    return (
-        _failed_if(observation, reason)
-        if reason
-        else observation.model_copy(update={"digest": printed.stdout})
-    )
+    if reason:
+        return _failed(observation, reason)
+    return observation.model_copy(update={"digest": printed.stdout})
 
 
-def _failed_if(observation: Observation, reason: str) -> Observation:
-    if not reason:
-        return observation
+def _failed(observation: Observation, reason: str) -> Observation:
     return observation.model_copy(
         update={"status": "failed", "reason": reason, "value": None, "throughput": None, "outcomes": {}}
     )

@@ -12,6 +12,27 @@ SHUFFLED = ("SortMergeJoin", "ShuffledHashJoin")
 _BETWEEN = ("AQEShuffleRead", "InputAdapter", "WholeStageCodegen", "QueryStage", "ColumnarToRow")
 ROWS = "number of output rows"
 _COMPUTED_ELSEWHERE = ("InMemoryTableScan", "ReusedExchange")
+IN_WORDS = {
+    "SortMergeJoin": "a sort-merge join",
+    "BroadcastHashJoin": "a broadcast join",
+    "ShuffledHashJoin": "a shuffled hash join",
+    "BroadcastNestedLoopJoin": "a nested loop join",
+    "CartesianProduct": "a cross join",
+    "BatchEvalPython": "a Python UDF",
+    "ArrowEvalPython": "a Python UDF",
+    "HashAggregate": "an aggregation",
+    "ObjectHashAggregate": "an aggregation",
+    "SortAggregate": "a sorting aggregation",
+    "Exchange": "a shuffle",
+    "InMemoryTableScan": "a read of a cache",
+    "Coalesce": "a coalesce",
+    "Generate": "an explode",
+    "Window": "a window",
+    "Sort": "a sort",
+    "Range": "range()",
+    "LocalTableScan": "rows from the driver",
+}
+"""By an operator's kind."""
 
 
 def exchange_feeding(query: Query, index: int) -> Operator | None:

@@ -7,21 +7,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agent.search.measurement import Config
-from agent.spark.account import Account
-from agent.spark.engine.gain import engine_gain, why_held
+from agent.spark.engine.division import Division
+from agent.spark.engine.gain import why_held
 from agent.spark.engine.switch import NOT_LOADED, OPTION, EngineSwitch, is_on
-from agent.spark.guide import stage_model
 from agent.spark.holds import Hold
 from agent.spark.observation import Observation
 from agent.spark.packing import unpack
+from agent.spark.run import LoggedRun
 from agent.study.output_check import OutputCheck
-from agent.study.records import Header, Trial
+from agent.study.records import Trial
 
 
 @dataclass(frozen=True)
 class EngineCheck:
     switch: EngineSwitch
-    header: Header
     trials: Sequence[Trial]
     reference: Observation | None
     """What the job does with today's settings."""
@@ -50,10 +49,8 @@ class EngineCheck:
         if self.why_ruled_out:
             return self.why_ruled_out
         if is_on(recommended):
-            return (
-                f"The output under {name} was the same on this input. Other data can differ: dates before "
-                "1582 in files of the legacy calendar, strings that are not UTF-8, and signed zeros."
-            )
+            known = self.switch.plugin.known_differences
+            return f"The output under {name} was the same on this input. Other data can differ: {known}."
         if self._runs and all(trial.status == "failed" for trial in self._runs):
             return f"Every run with {name} failed: {self._runs[-1].reason}"
         return f"{name} was not shown to be better." if self._runs else f"No run was left to try {name}."
@@ -79,11 +76,9 @@ class EngineCheck:
             return ""
         if self.hold:
             return f"{self.hold.why} {why_held(self.switch.plugin)}"
-        if unpack(baseline.profile) and not self._runs:
-            model = stage_model(baseline.profile, self.header.prices)
-            gain = engine_gain(self.switch.plugin, model, Account(model.run, self.header.prices), Hold())
-            if gain.has_little_to_take_over:
-                return gain.note
+        log = None if self._runs else unpack(baseline.profile)
+        if log and (why := Division.of(LoggedRun(log), self.switch.plugin).why_not_worth_a_run):
+            return why
         if why := self.outputs.why_incomparable:
             return f"An engine can change an answer, and here that cannot be checked. {why}"
         return ""

@@ -55,7 +55,7 @@ class Study:
     def engine(self) -> EngineCheck | None:
         if not (switch := self.header.engine):
             return None
-        return EngineCheck(switch, self.header, self.trials, self.reference, self.outputs, self.hold)
+        return EngineCheck(switch, self.trials, self.reference, self.outputs, self.hold)
 
     def is_held(self, name: str) -> bool:
         """Returns whether the option must keep the baseline's value."""

@@ -24,11 +24,16 @@ FOLDER = Path(__file__).with_name("profiles")
 SETTINGS = {"spark.master": "local[2]", "spark.driver.memory": "6g", "spark.sql.shuffle.partitions": "8"}
 CORPUS = (
     *("python_udf", "cached_cube", "sessions", "user_join", "word_count"),
-    *("one_gzip", "daily_totals", "hourly_totals", "top_buyers"),
+    *("one_gzip", "daily_totals", "hourly_totals", "top_buyers", "funnel", "hot_key", "wide_sort"),
+    *("small_files", "short_file", "merged_too_far", "page_rank", "distinct_pairs", "cached_join"),
+    *("word_index", "repeat_buyers", "word_pairs", "cache_in_memory", "cache_with_disk", "cached_hashes"),
+    *("buyer_countries", "guest_orders", "ranked_tokens", "clustering", "regression"),
 )
-JOBS = (*(f"q{number}" for number in range(1, 23)), *CORPUS)
-HELD_OUT = frozenset((*JOBS[2:22:3], *CORPUS[2::3]))
-"""Every third one. No constant is chosen on them."""
+QUERIES = tuple(f"q{number}" for number in range(1, 23))
+REPORT, ALL_QUERIES = LONG = ("lineitem_report", "all_queries")
+JOBS = (*QUERIES, *LONG, *CORPUS)
+HELD_OUT = frozenset((*QUERIES[2::3], *CORPUS[2::3], *LONG))
+"""No constant is chosen on them."""
 
 
 class Pair(NamedTuple):
@@ -61,17 +66,24 @@ class Recorder:
         with tempfile.TemporaryDirectory() as scratch:
             (logs := Path(scratch, "logs")).mkdir()
             flags = as_flags({**LOGGING, **settings, "spark.eventLog.dir": logs.as_uri()})
-            line = [str(word) for word in (self.spark_submit, *flags, *self._job(name), f"{scratch}/output")]
+            line = [
+                str(word)
+                for word in (self.spark_submit, *flags, *self._job(name, Path(scratch)), f"{scratch}/output")
+            ]
             path = f"{self.spark_submit.parent}{os.pathsep}{os.environ['PATH']}"
             environment = os.environ | {"PATH": path, "SPARK_LOCAL_IP": "127.0.0.1"}
             subprocess.run(line, env=environment, cwd=scratch, capture_output=True, check=True)
             profile = replace(read_event_log(next(logs.glob("[!.]*"))), source="", user=None, main=None)
         return without_secrets(profile, lambda text: re.sub(r"(file:)?/\S*/", "", text))
 
-    def _job(self, name: str) -> Sequence[object]:
+    def _job(self, name: str, scratch: Path) -> Sequence[object]:
         if name in CORPUS:
             return PROGRAMS / "corpus_jobs.py", name, self.corpus_tables
-        return PROGRAMS / "sql_file.py", self.queries / f"{name}.sql", self.tpch_tables
+        sql = (PROGRAMS if name == REPORT else self.queries) / f"{name}.sql"
+        if name == ALL_QUERIES:
+            texts = ((self.queries / f"{query}.sql").read_text() for query in QUERIES)
+            (sql := scratch / sql.name).write_text("\n;".join(texts))
+        return PROGRAMS / "sql_file.py", sql, self.tpch_tables
 
 
 def path_of(name: str) -> Path:

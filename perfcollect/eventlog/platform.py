@@ -34,6 +34,11 @@ class Platform:
         """Whether it gives each node one executor that fills it, with no flag from the user."""
         return self.name in ("Databricks", "Glue")
 
+    @property
+    def has_its_own_spark(self) -> bool:
+        """Whether its Spark is a fork that may still go by Apache's version number."""
+        return self.name in ("Databricks", "Glue")
+
 
 def platform_of(
     properties: Mapping[str, str], version: str, app_id: str, started: float, *, is_databricks: bool

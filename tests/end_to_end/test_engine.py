@@ -1,35 +1,13 @@
-"""`tune --engine`: what it says before any run, and real Comet where a Spark 4.1 is at hand."""
+"""`tune --engine`: what it says before any run."""
 
-import json
 import os
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from testbed import daily_job
 from testbed.recorded import log_path
-from testbed.standalone import QUICK_JVM
-from tests.support.commands import trials
 
-SPARK = "SPARKTUNE_COMET_SPARK"
 ENGINE = ("tune", "--engine", "comet", "--out", "out")
-DATES = """
-import sys
-from pyspark.sql import SparkSession
-
-spark = SparkSession.builder.getOrCreate()
-spark.conf.set("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY")
-if sys.argv[1] == "make":
-    day = "IF(id % 1000 < 7, DATE'1000-01-01', DATE'2020-01-01') AS day"
-    spark.range(2_000_000).selectExpr("id % 1000 AS user", day).write.parquet("visits")
-else:
-    firsts = spark.read.parquet("visits").groupBy("user").agg({"day": "min"})
-    firsts.toDF("user", "first").write.parquet(sys.argv[1])
-spark.stop()
-"""
 
 
 @pytest.fixture
@@ -100,26 +78,3 @@ def test_an_append_under_comet_is_not_run_again(stand_in):
     )
     assert (done.returncode, launches) == (2, [])
     assert "appends to file:/lake/drawn" in done.stderr
-
-
-@pytest.mark.spark
-@pytest.mark.skipif(SPARK not in os.environ, reason=f"{SPARK} names no home of a Spark 4.1")
-def test_real_comet_misreads_legacy_dates_and_is_not_recommended(sparktune, tmp_path):
-    home = os.environ[SPARK]
-    env = (
-        os.environ
-        | QUICK_JVM
-        | {"SPARK_HOME": home, "PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
-    )
-    (tmp_path / "dates.py").write_text(DATES)
-    line = shlex.split("--master local[2] --driver-memory 2g dates.py")
-    subprocess.run([Path(home, "bin/spark-submit"), *line, "make"], cwd=tmp_path, env=env, check=True)
-    done = sparktune(*ENGINE, "--budget", 3, "--json", "--", *line, "first/{trial}", cwd=tmp_path, env=env)
-    result = json.loads(done.stdout)
-    assert (result["output"], "spark.plugins" in result["config"]) == ("differs", False)
-    assert "differs in column first (about 7 of 1,000 rows differ)" in result["engine_note"]
-    assert [trial["engine"] for trial in trials(tmp_path / "out")] == [
-        "none",
-        "comet with 50% off heap",
-        "none",
-    ]

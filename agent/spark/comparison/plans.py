@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from agent.spark.comparison.matching import StagePair, calls_of, is_work
 from agent.spark.comparison.side import Work
 from agent.spark.comparison.tables import TableRead, has_other_file_sizes, table_name
+from agent.spark.plans import IN_WORDS
 from agent.wording import count, duration, listing, quantity
 from perfcollect import Operator
 
@@ -19,24 +20,6 @@ NOTABLE_PART = 0.2
 """A time is a reason for a stage's change if it is this much of that change."""
 MOST_NAMED = 3
 _ROOTS = ("reading", "operators")
-_WORDS = {
-    "SortMergeJoin": "a sort-merge join",
-    "BroadcastHashJoin": "a broadcast join",
-    "ShuffledHashJoin": "a shuffled hash join",
-    "BroadcastNestedLoopJoin": "a nested loop join",
-    "CartesianProduct": "a cross join",
-    "BatchEvalPython": "a Python UDF",
-    "ArrowEvalPython": "a Python UDF",
-    "HashAggregate": "an aggregation",
-    "ObjectHashAggregate": "an aggregation",
-    "SortAggregate": "a sorting aggregation",
-    "Exchange": "a shuffle",
-    "InMemoryTableScan": "a read of a cache",
-    "Coalesce": "a coalesce",
-    "Generate": "an explode",
-    "Window": "a window",
-    "Sort": "a sort",
-}
 
 
 class Difference(NamedTuple):
@@ -203,7 +186,7 @@ def _broadcasts(work: Work) -> Iterator[str]:
 def _words(operator: Operator) -> str:
     if operator.mode == "roundrobin":
         return "a repartition without a key"
-    name = _WORDS.get(operator.kind, operator.kind)
+    name = IN_WORDS.get(operator.kind, operator.kind)
     columns = [key for key in operator.keys if key[:1].isalpha()][:MOST_NAMED]
     return f"{name} on {'/'.join(columns)}" if columns else name
 

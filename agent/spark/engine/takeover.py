@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from agent.spark.plans import tables_of
+from agent.spark.plans import IN_WORDS, tables_of
 from perfcollect import Operator, Query
 from sparkbasics.engines import Plugin
 
@@ -18,13 +18,6 @@ _WRAPPERS = (
     *("ResultStage", "MapStage", "ShuffleSource", "ExchangeSource", "InputIterator", "CoalesceBatches"),
 )
 _WRITING = ("Write", "WriteFiles")
-_IN_WORDS = {
-    "InMemoryTableScan": "a cached DataFrame",
-    "CartesianProduct": "a cross join",
-    "Range": "range()",
-    "LocalTableScan": "rows from the driver",
-    **dict.fromkeys(_WRITING, "writing the output"),
-}
 
 Obstacles = dict[int, Operator]
 """By the index of each operator that stays in Spark, the one that is the cause. That may be itself."""
@@ -61,7 +54,9 @@ def in_words(query: Query, obstacle: Operator) -> str:
         return " ".join(filter(None, ("the", obstacle.mode, "scan of", tables_of(query, obstacle))))
     if "RDD" in obstacle.name or obstacle.kind.endswith("Object"):
         return "the job's own code on rows"
-    return _IN_WORDS.get(obstacle.kind, f"the operator {obstacle.kind}")
+    if is_write(obstacle):
+        return "writing the output"
+    return IN_WORDS.get(obstacle.kind, f"the operator {obstacle.kind}")
 
 
 def _obstacles(query: Query, runs_there: Callable[[Operator], bool], *, is_known: bool) -> Obstacles:

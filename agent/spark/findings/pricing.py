@@ -22,8 +22,6 @@ from perfcollect import Stage
 
 LEAST_SHARE, LEAST_SECONDS = 0.05, 1.5
 """A smaller saving is not worth a change to the code."""
-MOST_REPLAYED_STAGES = 2000
-"""A longer run is priced by its stages' shares of the clock, as is one that cannot be replayed."""
 MOST_NODES, NOTABLE_SHARE = 50, 0.1
 
 _LOOKS: tuple[Callable[[Subject], Iterator[Fault]], ...] = (
@@ -99,7 +97,7 @@ def _finding(sized: Sequence[_Sized], saving: Saving) -> Finding:
 def _saving(subject: Subject, sized: Sequence[_Sized]) -> Saving:
     faults = [fault for _, fault in sized]
     model, run, cost = subject.model, subject.run, subject.account.cost
-    if len(run.stages) > MOST_REPLAYED_STAGES or model.why_unpredictable({}):
+    if not model.can_replay_any_load:
         time_share = cost_share = _by_the_clock(subject, faults) / run.seconds
     else:
         shares, evened = _remaining_shares(faults), {stage for fault in faults for stage in fault.evened}

@@ -30,6 +30,7 @@ from agent.wording import memory
 from perfcollect import Stage
 
 MOST_REPLAY_ERROR = 0.1
+MOST_REPLAYED_STAGES = 2000
 
 
 class StageModel:
@@ -89,6 +90,11 @@ class StageModel:
 
     def loads(self, changes: Mapping[str, str], growth: float = 1) -> Loads:
         return Loads(self._work, dict(changes), growth)
+
+    @property
+    def can_replay_any_load(self) -> bool:
+        """Whether `ratios_with` is right and quick. If not, go by the stages' shares of the clock."""
+        return len(self.run.stages) <= MOST_REPLAYED_STAGES and not self.why_unpredictable({})
 
     def ratios_with(self, loads: Mapping[Stage, StageLoad]) -> tuple[float, float]:
         """Returns the run's time and its cost with these stages changed, as multiples of the logged ones."""

@@ -60,7 +60,7 @@ def test_sql_on_parquet_is_promised_a_gain_apart_from_the_settings(advised):
 )
 def test_what_would_stay_in_spark_is_named_and_no_gain_is_promised(advised, job, what):
     engine = advised(**job).engine
-    assert (engine.is_likely, engine.has_little_to_take_over, engine.stays[0].what) == (False, True, what)
+    assert (engine.is_likely, engine.share < 0.25, engine.stays[0].what) == (False, True, what)
     assert what in engine.note
 
 
@@ -81,7 +81,7 @@ def test_there_is_no_figure_where_it_cannot_run(advised, job, why):
 @pytest.mark.parametrize("engine", ["Comet", "Photon", "Gpu"])
 def test_a_part_that_falls_back_is_a_finding_with_its_cause_and_price(advised, engine):
     [finding] = advised(**scan_and_sum(engine=engine, between=["Generate inline(k#1)"])).findings
-    assert (finding.kind, "the operator Generate" in finding.what) == ("engine fallback", True)
+    assert (finding.kind, "leaves an explode to Spark" in finding.what) == ("engine fallback", True)
     assert finding.seconds > 10
     assert finding.cost > 0
     assert not advised(**scan_and_sum(engine=engine)).findings
