@@ -21,6 +21,8 @@ class Engine:
     """How it says why it left an operator to Spark. It follows "which"."""
     cures: Mapping[str, str] = field(default_factory=dict)
     """By Spark's name for an operator that it left, what would bring that part of the plan in."""
+    prints_columns_first: bool = False
+    """Whether a plan gives the columns of its sorts, windows and aggregates before their keys."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,6 +77,7 @@ COMET = Plugin(
     known_differences=(
         "dates before 1582 in files of the legacy calendar, strings that are not UTF-8, and signed zeros"
     ),
+    prints_columns_first=True,
     explaining="spark.comet.explain.fallback.enabled=true names in the driver's log",
     cures={
         "Scan": "Store it as Parquet, with no smallint column.",

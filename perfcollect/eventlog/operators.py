@@ -12,6 +12,7 @@ from perfcollect.eventlog.literals import key_without_literals, name_without_arg
 from perfcollect.eventlog.records import SaveMode
 from perfcollect.eventlog.scan_columns import scan_columns
 from perfcollect.eventlog.write_nodes import WRITE_NODES, arguments_in, describe_write
+from sparkbasics.engines import engine_of
 
 MAX_KEYS = 8
 MAX_LINE_CHARACTERS, MAX_NAME_CHARACTERS = 4000, 300
@@ -34,6 +35,7 @@ _PARTITIONING = re.compile(r"(hash|range|roundrobin|single)partition(?:ing)?\$?(
 _ORIGIN = re.compile(r"\b(ENSURE|REPARTITION|REBALANCE|REQUIRED|EXECUTOR|DELTA)[A-Z_]*\b(?![^(]*\))")
 _PATH = re.compile(r"\b[a-z][a-z0-9]*:/[^,\]\s]+")
 _ORDER = re.compile(r" (ASC|DESC)( NULLS \w+)?$")
+_AGGREGATE_MODES = re.compile(r"(\[|List\()((Partial|PartialMerge|Final|Complete)(, )?)+[])], ")
 _LIBRARY_CLASS = re.compile(r"org\.apache\.(spark\.sql\.(delta|execution)|iceberg|hudi)\.|com\.databricks\.")
 
 
@@ -92,11 +94,22 @@ def _described(name: str, line: str, location: str | None) -> NodeFacts:
             mode=join_type[1] if join_type else "",
             is_null_aware=bool(_NULL_AWARE.search(text)),
         )
+    engine = engine_of(name)
+    if engine and engine.prints_columns_first and kind in ("HashAggregate", "Sort", "Window"):
+        text = _from_the_keys_on(text)
     if kind.endswith("Aggregate") or kind in ("Sort", "TakeOrderedAndProject"):
         return plain._replace(keys=_first_list(text[max(text.find("keys="), 0) :]))
     if kind == "Window":
         return plain._replace(keys=_first_list(text.partition("], ")[2]) if text.count("], [") > 1 else ())
     return plain
+
+
+def _from_the_keys_on(text: str) -> str:
+    """Drops the columns, and an aggregate's modes. A list that is empty is not printed."""
+    rest = text.partition("], ")[2]
+    if not (modes := _AGGREGATE_MODES.match(rest)):
+        return rest
+    return rest[modes.end() :] if "], [" in rest[modes.end() :] else ""
 
 
 def _spark_name(name: str) -> str:

@@ -107,7 +107,7 @@ def about_engines(fleet: Record, prices: Prices) -> str:
     return (
         f"Apart from that, {name}, a native engine, is predicted to save {prices.money(saving)} on "
         f"{count(len(jobs), 'job')}, most on {shortened_name(title(best))}. "
-        f"Try it with `sparktune tune --engine {best['engine']['name']}`."
+        f"To try it, add --engine {best['engine']['name']} to sparktune tune."
     )
 
 

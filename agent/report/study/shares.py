@@ -13,6 +13,10 @@ from agent.job.configs import Change
 from agent.report.study.fitted import FittedStudy
 from agent.search import Config, render
 from agent.spark import options
+from agent.spark.account import Account
+from agent.spark.engine.gain import engine_gain
+from agent.spark.engine.switch import OPTION, is_on
+from agent.spark.holds import Hold
 from agent.spark.model import StageModel
 from agent.spark.run import LoggedRun
 from agent.spark.task_time import gc_pause_seconds
@@ -51,7 +55,11 @@ def _from_logs(fitted: FittedStudy, baseline: Sequence[Profile], tuned: Sequence
     measured = math.log(fitted.result.speedup) if fitted.result.speedup else measured
     if measured < LEAST_GAIN or header.objective.name not in ("time", "throughput", "cost"):
         return Shares({})
-    gains = _predicted_gains(StageModel(LoggedRun(baseline[-1]), header.prices), changes, header.is_priced)
+    model = StageModel(LoggedRun(baseline[-1]), header.prices)
+    gains = _predicted_gains(model, changes, header.is_priced)
+    if header.engine and is_on(fitted.result.searched):
+        engine = engine_gain(header.engine.plugin, model, Account(model.run, header.prices), Hold())
+        gains |= {OPTION: math.log(max(engine.speedup, 1))} if engine.speedup else {}
     is_all_modelled = len(gains) == len(changes)
     sources = ["the stage model's predictions"] if gains else []
     if collectors := [change.option for change in changes if _picks_collector(change)]:

@@ -76,6 +76,14 @@ class Changes:
         )
 
     @cached_property
+    def engine(self) -> str:
+        before, after = (side.profile.engine for side in (self.before, self.after))
+        if before is after:
+            return ""
+        old, new = (engine.name if engine else "Spark's own code" for engine in (before, after))
+        return f"Operators ran in {new} instead of {old}."
+
+    @cached_property
     def data(self) -> str:
         changed = [each for each in self.tables.growth.values() if each.factor != 1]
         changed.sort(key=lambda each: -abs(each.factor - 1) * (each.before.bytes or each.before.rows))

@@ -90,6 +90,8 @@ def stage_details(pair: StagePair) -> Iterator[str]:
     def explains(old: float, new: float) -> bool:
         return bool(change) and (new - old) / change >= NOTABLE_PART
 
+    if before.stages and after.stages and before.engine is not after.engine:
+        yield "in {1} instead of {0}".format(*(work.engine.name if work.engine else "Spark" for work in pair))
     joins = [sorted({_words(op) for op in work.operators if op.is_join}) for work in pair]
     if all(joins) and joins[0] != joins[1]:
         yield f"{listing(joins[1])} instead of {listing(joins[0])}"

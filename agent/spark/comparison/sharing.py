@@ -201,6 +201,8 @@ def _reason_for_rest(
 ) -> tuple[Kind, Reason]:
     sizing = changes.settings_like(options_for.EXECUTOR_COUNT)
     follows_the_slots = (pair.before.slots - pair.after.slots) * rest > 0
+    if changes.engine and pair.before.engine is not pair.after.engine:
+        return "a setting", f"{changes.engine} {changes.settings_like(options_for.PLANNING)}".strip()
     if difference:
         if settings := changes.settings_like(_OPTIONS[difference.about]):
             return "a setting", settings

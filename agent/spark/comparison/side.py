@@ -14,6 +14,7 @@ from agent.spark.cost import Prices
 from agent.spark.run import LoggedRun
 from agent.spark.task_time import gc_pause_seconds, task_time
 from perfcollect import Operator, Profile, Stage
+from sparkbasics.engines import Engine
 
 SLOW_HOST_SHARE, SLOW_HOST_TASKS = 0.3, 2
 """A host is slow if it lagged in stages with this share of the stages' time, and on so many tasks."""
@@ -112,6 +113,11 @@ class Work:
         """Of its tasks' time outside garbage collection."""
         running = self.task_seconds - self.total(lambda stage: stage.gc_seconds)
         return self.cpu_seconds / running if running > 0 else 0
+
+    @cached_property
+    def engine(self) -> Engine | None:
+        """The native engine that ran any of its operators."""
+        return next(filter(None, (operator.engine for operator in self.operators)), None)
 
     @cached_property
     def spilled_bytes(self) -> float:

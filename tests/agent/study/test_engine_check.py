@@ -6,6 +6,8 @@ import pytest
 
 from agent.priors.prior import load_prior
 from agent.report import write_report
+from agent.report.study.fitted import FittedStudy
+from agent.report.study.shares import shares_of_gain
 from agent.search import Space
 from agent.spark.engine.switch import NOT_LOADED, OFF, OPTION, EngineSwitch, is_on
 from agent.spark.observation import Observation
@@ -76,6 +78,12 @@ def test_a_winning_engine_comes_as_settings_that_spark_alone_understands(tuned, 
     write_report(study, tmp_path, result=result)
     for name in ("best.conf", "report.html"):
         assert "spark.memory.offHeap.size" in (tmp_path / name).read_text()
+
+
+def test_the_report_gives_the_engine_its_share_of_the_gain(tuned, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    study, result = tuned(Job(profile=pack(without_secrets(job_profile(logs, **scan_and_sum())))))
+    assert shares_of_gain(FittedStudy(study, result)).by_option[OPTION] > 0.3
 
 
 def test_another_output_rules_it_out_and_the_best_without_it_is_given(tuned):

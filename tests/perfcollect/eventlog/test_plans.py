@@ -71,6 +71,11 @@ def test_a_stage_is_named_for_what_it_does_and_where(joined, description, place)
     ("name", "line", "expected"),
     [
         ("CometSortMergeJoin", "", {"kind": "SortMergeJoin"}),
+        ("CometHashAggregate", "[v#1, k#2], [Partial], [k#2], [partial_sum(v#1)]", {"keys": ("k",)}),
+        ("CometHashAggregate", "[v#1], [PartialMerge, Partial], [merge_sum(v#1)]", {"keys": ()}),
+        ("CometHashAggregate", "[v#1, k#2], [k#2]", {"keys": ("k",)}),
+        ("CometSort", "[v#1, k#2], [k#2 ASC NULLS FIRST]", {"keys": ("k",)}),
+        ("CometWindowExec", "[v#1, k#2], [rank(v#1) AS r#3], [k#2], [v#1 ASC NULLS FIRST]", {"keys": ("k",)}),
         ("SortMergeJoin(skew=true)", "", {"kind": "SortMergeJoin"}),
         ("ShuffledHashJoinExecTransformer", "", {"kind": "ShuffledHashJoin"}),
         (
