@@ -18,8 +18,9 @@ demo: java $(DEMO)/input/orders.csv
 	@echo "\nThat is a prediction. Seven more runs put it to the test:"
 	$(BIN)/sparktune tune examples/demo.yaml --out $(DEMO)
 
+# Tests often wait for a server or a timeout, so three of them keep two cores busy.
 test: java .venv/has-dev
-	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # One after the other, since a small machine cannot hold both. See docs/clusters.md.
 test-clusters:

@@ -9,7 +9,7 @@ from functools import cached_property
 from agent.search.measurement import Config
 from agent.spark.engine.division import Division
 from agent.spark.engine.gain import why_held
-from agent.spark.engine.switch import NOT_LOADED, OPTION, EngineSwitch, is_on
+from agent.spark.engine.switch import OPTION, EngineSwitch, did_not_load, is_on
 from agent.spark.holds import Hold
 from agent.spark.observation import Observation
 from agent.spark.packing import unpack
@@ -63,7 +63,7 @@ class EngineCheck:
         for trial in self._runs:
             if how := self.outputs.differing.get(trial.trial):
                 return f"Under it, run {trial.trial} gave another output: {how}."
-            if trial.reason.startswith(NOT_LOADED):
+            if did_not_load(trial.reason):
                 return f"Run {trial.trial} does not count: {trial.reason}"
             if trial.status == "ok":
                 verdict, note = self.outputs.of_candidate(trial.config)

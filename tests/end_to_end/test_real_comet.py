@@ -121,7 +121,7 @@ def test_the_jar_reaches_standalone_executors_over_ssh(sparktune, tmp_path, env,
             "budget": 2,
         }
         (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
-        done = sparktune("tune", "study.yaml", *ENGINE, cwd=tmp_path)
+        done = sparktune("tune", "study.yaml", "--repeatable", *ENGINE, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     runs = [(run["config"][OPTION], run["status"]) for run in journal(tmp_path / "out", "trial")]
     assert runs == [("none", "ok"), (WITH_COMET, "ok")]

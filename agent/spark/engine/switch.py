@@ -24,6 +24,10 @@ OFF_HEAP_SHARES = (0.5, 0.75, 0.25)
 """In the order in which they are tried."""
 NOT_LOADED = "The engine did not run as it was set up."
 LEAST_HEAP = 512 * MIB
+_NOT_LINKED = re.compile(
+    r"ClassNotFoundException|SIGILL"
+    r"|(NoClassDefFound|NoSuchMethod|UnsatisfiedLink|UnsupportedClassVersion)Error"
+)
 _SPARKS_SHUFFLES = ("sort", "tungsten-sort", "org.apache.spark.shuffle.sort.SortShuffleManager")
 _SIZING = re.compile(
     r"spark\.(master|memory\.offHeap\.\w+|(driver|executor)\.memory|[\w.]+[mM]emoryOverhead\w*"
@@ -104,6 +108,11 @@ class EngineSwitch(Record):
 
 def is_on(config: Config) -> bool:
     return config.get(OPTION, OFF) != OFF
+
+
+def did_not_load(reason: str) -> bool:
+    """Returns whether a run's failure shows that, so that no other division of the memory would help."""
+    return reason.startswith(NOT_LOADED) or bool(_NOT_LINKED.search(reason))
 
 
 def _loading(plugin: Plugin, jar: str, today: Mapping[str, str]) -> dict[str, str]:

@@ -99,8 +99,9 @@ def test_another_output_rules_it_out_and_the_best_without_it_is_given(tuned):
         (Job(own=(Output(target="db", rows=4, unread="it is JDBC"),)), 0, "it is JDBC"),
         (Job(Output(target="out", rows=4, unread="it timed out")), 1, "it timed out"),
         (Job(failure=f"{NOT_LOADED} It took over no operator."), 1, "took over no operator"),
+        (Job(failure="java.lang.ClassNotFoundException: org.apache.spark.CometPlugin"), 1, "CometPlugin"),
     ],
-    ids=["no write", "no read-back", "one read-back fails", "not loaded"],
+    ids=["no write", "no read-back", "one read-back fails", "not loaded", "wrong jar"],
 )
 def test_without_proof_it_is_not_recommended(tuned, job, runs, why):
     study, result = tuned(job)
@@ -109,9 +110,9 @@ def test_without_proof_it_is_not_recommended(tuned, job, runs, why):
 
 
 def test_an_engine_that_always_crashes_is_never_the_result(tuned):
-    _, result = tuned(Job(failure="SIGILL"))
+    _, result = tuned(Job(failure="SIGSEGV"))
     assert "spark.plugins" not in result.config
-    assert "Every run with Comet failed: SIGILL" in result.engine_note
+    assert "Every run with Comet failed: SIGSEGV" in result.engine_note
 
 
 def test_no_run_is_spent_on_a_job_that_would_stay_in_spark_or_has_a_seed(tuned, tmp_path):
