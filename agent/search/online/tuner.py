@@ -157,7 +157,7 @@ class OnlineTuner:
             return self._allowed(points)
         controls = finished_at(self._baseline)
         too_slow = [sequential.has_broken_a_limit(finished_at(point), controls, limits) for point in points]
-        return self._allowed(points) & ~np.array(too_slow, dtype=bool)
+        return np.asarray(self._allowed(points) & ~np.array(too_slow))
 
     def _may_experiment(self) -> bool:
         runs, roles = self._since_last_change()
