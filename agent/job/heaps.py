@@ -58,11 +58,11 @@ class Floors:
             next_step = min(
                 (_step_after(run, name, own, largest_input) for run in measured), default=own_size
             )
-            logged = _on_largest_input([run for run in measured if name in run.heap_needs], SAME_INPUT)
-            enough = min((_shown_enough(run, name, own) for run in logged), default=0)
-            died_with = (
-                _amount(name, (own | run.config)[name]) for run in runs if name in (run.more_memory or ())
-            )
+            logged = [run for run in measured if name in run.heap_needs]
+            # Earlier code speaks for inputs that today's has not met, but cannot overrule it.
+            of_latest_code = [run for run in logged if run.version == logged[-1].version]
+            enough = max(_least_shown_enough(each, name, own) for each in (logged, of_latest_code))
+            died_with = (_amount(name, (own | run.config)[name]) for run in runs if _died_of(run, name))
             least[name] = min(own_size, max(next_step, enough, LEAST_HEADROOM * max(died_with, default=0)))
         return cls(least, own)
 
@@ -120,6 +120,15 @@ def _on_largest_input(runs: Sequence[Run], tolerance: float) -> list[Run]:
     """Small days cannot overrule these, since a job's need may grow faster than its input."""
     largest = max((run.input_bytes or 0 for run in runs), default=0)
     return [run for run in runs if (run.input_bytes or 0) * tolerance >= largest]
+
+
+def _died_of(run: Run, name: str) -> bool:
+    """Where no size may be raised, the record does not say which ran out, so any of ours may have."""
+    return run.more_memory is not None and name in (run.more_memory or run.config)
+
+
+def _least_shown_enough(runs: Sequence[Run], name: str, own: Config) -> float:
+    return min((_shown_enough(run, name, own) for run in _on_largest_input(runs, SAME_INPUT)), default=0)
 
 
 def _shown_enough(run: Run, name: str, own: Config) -> float:

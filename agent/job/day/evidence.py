@@ -9,8 +9,10 @@ from functools import cached_property
 from itertools import pairwise
 from statistics import fmean, geometric_mean, median
 
+import numpy as np
+
 from agent.job import failures
-from agent.job.baseline import Baseline, usual_input
+from agent.job.baseline import NEAREST, Baseline, usual_input
 from agent.job.configs import fingerprint, without
 from agent.job.day.space import own_values
 from agent.job.day.today import Today
@@ -19,6 +21,8 @@ from agent.job.policy import TODAYS_SLACK, Policy
 from agent.job.rule_results import LEAST_GAIN
 from agent.job.run import Run, like_runs
 from agent.search import Config, Space
+from agent.search.comparison import Noise
+from agent.search.size_effect import USUAL_NOISE
 from agent.spark.choosing import Goal, choose
 from agent.spark.dataflow import Dependence
 from agent.spark.dataflow.reading import EARLIER_RELEASE
@@ -217,12 +221,24 @@ class Evidence:
         ]
         return Guide(space, self.goal, baseline, best, tried, failed, self.today.avoided_rules)
 
-    def slowdown(self, config: Config) -> float | None:
-        """Returns its runs' time under the latest code, as a multiple of the user's own settings'."""
+    def slowdown(self, config: Config, errors: float = 0) -> float | None:
+        """Returns its runs' time under the latest code, as a multiple of the user's own settings'.
+
+        So many standard `errors` are added.
+        """
         runs = [run for run in _of_latest_code(self.times.measured) if run.config == config]
         if not (runs and (own := self._own_seconds(self.usual_input))):
             return None
-        return geometric_mean(self.times.scaled(run, self.usual_input) for run in runs) / own
+        controls = self.times.controls_for(runs[-1])[:NEAREST] or runs
+        margin = math.exp(errors * self._noise * math.sqrt(1 / len(runs) + 1 / len(controls)))
+        return margin * geometric_mean(self.times.scaled(run, self.usual_input) for run in runs) / own
+
+    @cached_property
+    def _noise(self) -> float:
+        """Of a run's time, between runs of the same settings at equal input."""
+        groups = like_runs(self.times.measured)
+        logs = (np.log([self.times.scaled(run, self.usual_input) for run in group]) for group in groups)
+        return Noise.pool([Noise.within(logs), Noise(USUAL_NOISE, 1)]).spread
 
     def _own_seconds(self, input_bytes: float | None) -> float | None:
         return next(filter(None, (self.times.at(run, input_bytes) for run in reversed(self.runs))), None)

@@ -26,6 +26,8 @@ from agent.spark.safety import hazard_of
 from agent.units import as_settings
 
 LARGEST_UNPREDICTED_STEP = 2
+LUCK_ERRORS = 0.5
+"""The best run was picked for doing well, so its time gets this many standard errors on top."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Guard:
         best = guide.best
         step = changes_from(best.config, self.own | changes)
         modelled = {name: value for name, value in step.items() if options.find(name) in MODELLED}
-        so_far = self.evidence.slowdown(changes_from(self.own, best.config))
+        so_far = self.evidence.slowdown(changes_from(self.own, best.config), LUCK_ERRORS)
         predicted = best.model.predict(as_settings(modelled)) if so_far and modelled else None
         return so_far * predicted.seconds / best.model.run.seconds if so_far and predicted else math.inf
 

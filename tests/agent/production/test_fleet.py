@@ -235,9 +235,16 @@ def test_a_rule_that_keeps_failing_is_tried_in_one_week_of_five(job, results, tm
 
 def test_executors_keep_coming_down_while_runs_show_room_that_the_first_log_did_not(job):
     sales = job(own=Shape(2 * GIB, 20, 48, GIB), crowding=0.08, blocks=10)
-    last = [sales.run(day)[0] for day in range(8)][-1]
+    last = [sales.run(day)[0] for day in range(6)][-1]
     assert last.config[EXECUTORS] <= 3
-    assert last.seconds <= 1.05 * sales.attempt(sales.own, 7).seconds
+    assert last.seconds <= 1.05 * sales.attempt(sales.own, 5).seconds
+
+
+def test_a_heap_that_suited_the_old_code_is_not_given_to_new_code_that_needs_more(job):
+    sales = job(own=Shape(4 * GIB, 4, 16, GIB), live_bytes=1.45 * GIB, serial_seconds=5, new_code_on=8)
+    attempts = [sales.run(day)[0] for day in range(12)]
+    assert "2g" in [attempt.config.get(HEAP) for attempt in attempts[:8]]
+    assert not any(attempt.died for attempt in attempts)
 
 
 def test_the_statement_holds_the_true_saving_by_job_user_queue_and_month(job, sparktune, tmp_path):
