@@ -9,7 +9,7 @@ KUBE ?= /var/tmp/sparktune-kube
 HADOOP ?= /var/tmp/sparktune-hadoop
 YARN_TESTS ?= tests/clusters/yarn
 
-.PHONY: demo test test-clusters test-kubernetes test-yarn lint java lock
+.PHONY: demo test test-slow test-clusters test-kubernetes test-yarn lint java lock
 
 demo: java $(DEMO)/input/orders.csv
 	@echo "\nOne run of the job as it is, for its event log:"
@@ -20,7 +20,10 @@ demo: java $(DEMO)/input/orders.csv
 
 # Tests often wait for a server or a timeout, so three of them keep two cores busy.
 test: java .venv/has-dev
-	$(BIN)/python -m pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest --quiet --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not slow"
+
+test-slow: java .venv/has-dev
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile -m slow
 
 # One after the other, since a small machine cannot hold both. See docs/clusters.md.
 test-clusters:

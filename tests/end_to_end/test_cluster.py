@@ -91,6 +91,7 @@ def users_job(actions):
     return {"submit": ["--py-files", "helper.py", "job.py", "{trial}", actions]}
 
 
+@pytest.mark.slow
 def test_a_builtin_workload_is_tuned_and_an_executor_too_large_is_never_tried(site, sparktune, tmp_path):
     space = {"spark.executor.memory": {"choices": ["600m", "2g"]}}
     study, out = site.study(tmp_path, {"builtin": "terasort", "scale": "tiny"}, space=space, budget=2)

@@ -409,7 +409,7 @@ def test_kill_9_at_each_write_leaves_a_state_that_carries_on(submit, tmp_path, s
     assert (production.status.runs, production.status.failed) == (2 + recorded, 0)
 
 
-@pytest.mark.parametrize("store", ["folder", "s3"])
+@pytest.mark.parametrize("store", ["folder", pytest.param("s3", marks=pytest.mark.slow)])
 def test_ten_writers_at_once_lose_nothing_and_make_one_experiment(request, sparktune, tmp_path, store):
     state = f"{request.getfixturevalue('s3').url if store == 's3' else tmp_path}/{uuid.uuid4().hex}"
     production = Production(tmp_path, {"space": SPACE}, state=state)
@@ -443,6 +443,7 @@ def test_mistakes_by_hand_get_one_clear_error(sparktune, tmp_path):
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_on_real_spark_the_second_run_follows_the_first_ones_log(sparktune, tmp_path):
     (tmp_path / "job.py").write_text(
         "from pyspark.sql import SparkSession\n"

@@ -217,6 +217,7 @@ def test_a_table_that_real_spark_appends_to_keeps_one_runs_rows(sparktune, tmp_p
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_a_cent_more_in_one_row_is_caught_on_real_spark(sparktune, tmp_path):
     space = {PARTS: {"choices": [200, 3], "default": 200}}
     # Without the limit, a busy machine can have the run with the planted cent cut off as too slow.

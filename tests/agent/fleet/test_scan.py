@@ -135,6 +135,7 @@ def test_the_history_server_gives_the_same_answer(fleet, scan, sparktune, every_
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_answer(fleet, every_layout, tmp_path, monkeypatch):
     expected = fleet(every_layout)
     (tmp_path / "cache/fleet-1.sqlite").unlink()
