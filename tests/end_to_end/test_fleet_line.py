@@ -87,7 +87,7 @@ def test_a_revert_holds_on_this_machine_while_the_root_is_away(site):
 
 
 def test_a_change_waits_for_the_approval_that_the_statement_prints(site):
-    site.policy.write_text("production: {require_approval: true}")
+    site.policy.write_text("objective: time\nproduction: {require_approval: true}")
     for _ in range(4):
         site.submit()
     [job] = json.loads(site.control("status", "--json").stdout)["jobs"]

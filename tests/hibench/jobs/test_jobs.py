@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from hibench.jobs import NAMES, main, synthetic
 from hibench.jobs.checks import WrongAnswer
 
-pytestmark = [pytest.mark.spark, pytest.mark.xdist_group("jobs")]
+pytestmark = [pytest.mark.spark, pytest.mark.slow, pytest.mark.xdist_group("jobs")]
 
 
 @pytest.fixture(scope="module")
